@@ -1,0 +1,1 @@
+"""Simulations and timings. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""From bytes or named columns to checked forecasts."""

@@ -1,0 +1,68 @@
+"""What one cell's text means."""
+
+import math
+import re
+from collections.abc import Iterable
+
+MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", ".", "\\n", "#null!"])
+# These stand for a missing number, but among words they can be a real class or group.
+MISSING_NUMBER = MISSING | {"none", "-", "–", "—", "?", "missing", "-nan"}
+
+_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<gap>[ .,'])\d{3}(?:(?P=gap)\d{3})*(?:(?!(?P=gap))[.,]\d+)?", re.ASCII)
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"})
+
+
+def _tidy(cell: str) -> str:
+    return (cell if cell.isascii() else cell.translate(_TYPOGRAPHY)).strip().lower()
+
+
+def is_ambiguous(cell: str) -> bool:
+    """Like 1,234: a decimal in one country, and a thousand times more in another."""
+    return bool(_EITHER.fullmatch(_tidy(cell)))
+
+
+def parse_number(cell: str, mark: str | None = ".") -> float | None:
+    """NaN if missing, None if not a number. `mark`, the decimal mark, only decides ambiguous cells."""
+    text = _tidy(cell)
+    if text in MISSING_NUMBER:
+        return math.nan
+    percent = text.endswith("%")
+    text = text.removesuffix("%").rstrip()
+    if _EITHER.fullmatch(text) and not percent:
+        if mark is None and "," in text:
+            return None
+        text = text.replace("." if mark == "," else ",", "")
+    elif not _PLAIN.fullmatch(text):
+        grouped = _GROUPED.fullmatch(text)
+        if not grouped:
+            return None
+        text = text.replace(grouped["gap"], "")
+    text = text.replace(",", ".")
+    if not percent:
+        return float(text)
+    # Moving the exponent keeps 0.7% exactly equal to a typed 0.007.
+    return float(text) / 100 if "e" in text or "i" in text else float(text + "e-2")
+
+
+def is_number(cell: str) -> bool:
+    value = parse_number(cell)
+    return value is not None and not math.isnan(value)
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first cell that shows it beyond doubt."""
+    for cell in cells:
+        if ("," in cell or "." in cell) and is_number(cell) and not is_ambiguous(cell):
+            last = max(",.", key=cell.rfind)
+            return last if cell.count(last) == 1 else ",.".replace(last, "")
+    return None
+
+
+def label_key(text: str) -> str:
+    """One spelling for labels that differ only in case, padding or number format."""
+    key = " ".join(text.split()).casefold()
+    if _PLAIN.fullmatch(key) and len(key) < 16:
+        return repr(float(key.replace(",", ".")) + 0.0).removesuffix(".0")
+    return key

@@ -1,0 +1,251 @@
+"""A table held as delimited text. numpy reads the regular stretches, and the csv module the rest."""
+
+import csv
+import hashlib
+import io
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from calib_core.errors import InputError, Notice, quoted
+from calib_core.numerics.arrays import Floats, Ints
+
+from .cells import decimal_mark, is_number, parse_number
+from .layout import Record, find_layout, read_records, too_many_cells
+from .limits import MOST_ROWS, SHRINK, refuse_above
+from .table import Levels, Numbers, Table, Texts, unique_names
+
+CHUNK_CHARACTERS = 500_000
+PREVIEW_SPOTS, RECORDS_PER_SPOT = 20, 15
+# A point in a column of decimal commas has to be judged by the careful path, so it is spoilt here.
+COMMA_TO_POINT = str.maketrans(",.", ".!")
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Parsed rows, and the position and line at which the next batch begins."""
+
+    lines: Ints
+    numbers: dict[str, Numbers]
+    texts: dict[str, Sequence[str]]
+    end: int
+    next_line: int
+
+
+class DelimitedTable(Table):
+    def __init__(self, text: str, data: bytes, source: str, delimiter: str | None = None) -> None:
+        super().__init__(source)
+        self.data = data
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        if not self.text or self.text.isspace():
+            raise InputError("There is no data: the file or text is empty.")
+        self.layout = find_layout(self.text, delimiter)
+        self.names = unique_names(self.layout.header)
+        self.notices += self.layout.notices
+        self.start = 0
+        for _ in range(self.layout.lines_before_rows):
+            self.start = self._after_line(self.start)
+        self.stop = self._without_footer()
+        if self.stop - self.start > 3 * MOST_ROWS and '"' not in self.text:
+            lines = self.text.count("\n", self.start, self.stop) - self.text.count("\n\n", self.start, self.stop)
+            refuse_above(MOST_ROWS, lines - (self.text[self.stop - 1] == "\n") + 1, "rows", SHRINK)
+        self._look_at_cells()
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+    def _after_line(self, position: int) -> int:
+        return self.text.find("\n", position) + 1 or len(self.text)
+
+    def _without_footer(self) -> int:
+        """Where the rows end. Spreadsheets and SQL shells leave notes, alone on their lines, below them."""
+        stop = len(self.text)
+        for _ in range(50):
+            begin = max(self.text.rfind("\n", self.start, stop - 1) + 1, self.start)
+            line = self.text[begin:stop].strip(self.layout.delimiter + " \n")
+            is_note = self.layout.delimiter not in line and " " in line and line.count('"') % 2 == 0
+            if begin >= stop or (line and not is_note):
+                break
+            if line:
+                self.notices.append(Notice("info", f"A note below the rows was not read as data: {quoted(line)}."))
+            stop = begin
+        return stop
+
+    def _look_at_cells(self) -> None:
+        records, width = list(self.layout.rows), len(self.names)
+        if records and all(record.first_line == record.last_line for record in records):
+            # A sorted file shows only one outcome at its top, so look all the way down.
+            spots = np.linspace(self.start, self.stop, PREVIEW_SPOTS + 1).astype(np.int64).tolist()
+            for spot in (
+                spots[1:] if self.text.count("\n", 0, 400_000) > records[-1].last_line or self.stop > 400_000 else []
+            ):
+                begin = self._after_line(max(spot - 4000, self.start))
+                piece = self.text[begin : min(self._after_line(spot), self.stop)]
+                records += read_records(piece, self.layout.delimiter, 4000)[-RECORDS_PER_SPOT:]
+        rows = [self._padded(record.cells) for record in records if self._is_row(record.cells) and record.filled > 1]
+        self.preview = {name: [row[k].strip() for row in rows] for k, name in enumerate(self.names[:width])}
+        own = {name: decimal_mark(cells) for name, cells in self.preview.items()}
+        shown = {own[self.names[k]] for k in self.layout.numeric_columns if k < width} - {None}
+        self.file_mark = shown.pop() if len(shown) == 1 else None
+        self.marks = {name: mark or self.file_mark for name, mark in own.items()}
+
+    def _is_row(self, cells: list[str]) -> bool:
+        return bool("".join(cells).strip()) and cells != self.layout.written_header
+
+    def _padded(self, cells: list[str]) -> list[str]:
+        return cells + [""] * (len(self.names) - len(cells))
+
+    def parse(self, numbers: list[str], texts: list[str]) -> Iterator[float]:
+        levels = {name: Levels() for name in texts}
+        codes: dict[str, list[Ints]] = {name: [] for name in texts}
+        values: dict[str, list[Floats]] = {name: [] for name in numbers}
+        unreadable: dict[str, list[tuple[int, str]]] = {name: [] for name in numbers}
+        unreadable_count = dict.fromkeys(numbers, 0)
+        lines, rows = [], 0
+        position, line = self.start, self.layout.lines_before_rows + 1
+        while position < self.stop:
+            batch = self._quick_batch(position, line, numbers, texts) or self._careful_batch(
+                position, line, numbers, texts
+            )
+            for name, cells in batch.texts.items():
+                codes[name].append(levels[name].encode(cells))
+            for name, column in batch.numbers.items():
+                values[name].append(column.values)
+                unreadable[name] = unreadable[name] or [(rows + row, cell) for row, cell in column.unreadable]
+                unreadable_count[name] += column.unreadable_count
+            lines.append(batch.lines)
+            position, line, rows = batch.end, batch.next_line, rows + len(batch.lines)
+            if rows > MOST_ROWS:
+                raise InputError(f"There are more rows than the limit of {MOST_ROWS:,}. {SHRINK}")
+            yield position / self.stop
+        if not rows:
+            raise InputError("There is a header, but no rows below it.")
+        self.lines = np.concatenate(lines)
+        for name in numbers:
+            self.parsed_numbers[name] = Numbers(
+                np.concatenate(values.pop(name)), unreadable[name], unreadable_count[name]
+            )
+        for name in texts:
+            self.parsed_texts[name] = Texts(np.concatenate(codes.pop(name)), list(levels.pop(name)))
+
+    def _chunk_end(self, position: int) -> int:
+        return min(self._after_line(position + CHUNK_CHARACTERS), self.stop)
+
+    def _quick_batch(self, position: int, line: int, numbers: list[str], texts: list[str]) -> Batch | None:
+        """None unless every line is one whole row with plain numbers."""
+        end = self._chunk_end(position)
+        chunk = self.text[position:end].removesuffix("\n")
+        commas = {self.marks[name] == "," for name in numbers}
+        delimiter = self.layout.delimiter
+        open_quote = chunk.count('"', chunk.rfind("\n") + 1) % 2
+        if not chunk.strip() or len(commas) > 1 or (True in commas and delimiter == ",") or open_quote:
+            return None
+        if not numbers or ('"' in chunk and ' "' in chunk):
+            return None
+        rewritten = chunk.translate(COMMA_TO_POINT) if True in commas else chunk
+        if any(map(self.has_percent_signs, numbers)):
+            rewritten = rewritten.replace(" %", "%").replace("%", "e-2")
+        try:
+            together = rewritten is chunk and not set(numbers) & set(texts)
+            parsed = self._load(rewritten, numbers, texts if together else [])
+            words = parsed if together or not texts else self._load(chunk, [], texts)
+        except ValueError:
+            return None
+        if len(parsed) != chunk.count("\n") + 1:
+            return None
+        return Batch(
+            np.arange(line, line + len(parsed), dtype=np.int32),
+            {name: Numbers(parsed[self._field(name)].copy()) for name in numbers},
+            {name: words[self._field(name)].tolist() for name in texts},
+            end,
+            line + len(parsed),
+        )
+
+    def _field(self, name: str) -> str:
+        return f"f{self.names.index(name)}"
+
+    def _load(self, chunk: str, numbers: list[str], texts: list[str]) -> np.ndarray:
+        # Unwanted columns are read too, as one character each, so that numpy checks every row's length.
+        kinds = ["f8" if name in numbers else "O" if name in texts else "U1" for name in self.names]
+        dtype = np.dtype([(f"f{k}", kind) for k, kind in enumerate(kinds)], align=True)
+        return np.loadtxt(chunk.split("\n"), dtype, None, self.layout.delimiter, quotechar='"', ndmin=1)
+
+    def _careful_batch(self, position: int, line: int, numbers: list[str], texts: list[str]) -> Batch:
+        rows, lines, end, next_line = self._careful_rows(position, line)
+        cells = {
+            name: [row[k] for row in rows] for k, name in enumerate(self.names) if name in numbers or name in texts
+        }
+        return Batch(
+            np.array(lines, np.int32),
+            {name: parse_cells(cells[name], self.marks[name]) for name in numbers},
+            {name: cells[name] for name in texts},
+            end,
+            next_line,
+        )
+
+    def _careful_rows(self, position: int, line: int) -> tuple[list[list[str]], list[int], int, int]:
+        """One chunk's rows and their lines, then where the next begins. A quoted cell may run past the chunk."""
+        end = self._chunk_end(position)
+        chunk = io.StringIO(self.text[position:end]).readlines()
+
+        def text_lines() -> Iterator[str]:
+            nonlocal end
+            yield from chunk
+            while end < self.stop:
+                begin, end = end, self._after_line(end)
+                yield self.text[begin:end]
+
+        reader = csv.reader(text_lines(), delimiter=self.layout.delimiter, skipinitialspace=True)
+        rows, lines, done, width = [], [], 0, len(self.names)
+        try:
+            for cells in reader:
+                first, done = line + done, reader.line_num
+                if len(cells) > width and "".join(cells[width:]).strip():
+                    raise too_many_cells(first, cells, width)
+                if line + done - 1 > first:
+                    self._check_quotes(Record(cells, first, line + done - 1))
+                if self._is_row(cells):
+                    rows.append(cells if len(cells) == width else self._padded(cells)[:width])
+                    lines.append(first)
+                if done >= len(chunk):
+                    break
+        except csv.Error as error:
+            raise InputError(f"Line {line + done} cannot be read ({error}). Is a quotation mark left open?") from error
+        return rows, lines, end, line + done
+
+    def _check_quotes(self, record: Record) -> None:
+        """A stray quotation mark would swallow the rows after it without a trace."""
+        numeric = self.layout.numeric_columns
+        for inner in (text for cell in record.cells for text in cell.split("\n")[1:]):
+            cells = inner.split(self.layout.delimiter)
+            if (
+                len(cells) == len(self.names)
+                and numeric
+                and all(is_number(cells[k]) for k in numeric if k < len(cells))
+            ):
+                raise InputError(f"A quotation mark on line {record.first_line} is not closed before the next row.")
+
+    def records(self) -> Iterator[Sequence[str]]:
+        position, line = self.start, self.layout.lines_before_rows + 1
+        while position < self.stop:
+            rows, _, position, line = self._careful_rows(position, line)
+            yield from rows
+
+
+def parse_cells(cells: Sequence[str], mark: str | None) -> Numbers:
+    values, unreadable = [], []
+    for row, cell in enumerate(cells):
+        try:
+            if "_" in cell or (mark == "," and "." in cell):
+                raise ValueError
+            values.append(float(cell.replace(",", ".") if mark == "," else cell))
+        except ValueError:
+            value = parse_number(cell, mark)
+            values.append(math.nan if value is None else value)
+            if value is None:
+                unreadable.append((row, cell))
+    return Numbers(np.array(values, float), unreadable[:1], len(unreadable))

@@ -1,0 +1,184 @@
+"""Checked forecasts: the one place where a table and settings become arrays."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from calib_core.errors import Fix, InputError, Notice, counted, listed, quoted
+from calib_core.metrics.multiclass import ClassForecasts
+from calib_core.numerics.arrays import Bools, Floats, Ints, remembered
+from calib_core.numerics.design import Design
+from calib_core.numerics.sample import Sample
+from calib_core.settings import OFF, Settings
+
+from .accounting import Ledger
+from .groups import is_measurement
+from .labels import read_labels
+from .meaning import Meaning, interpret
+from .profile import profiles
+from .table import Table
+from .units import has_numeric_ids, is_frequency, read_event_counts, read_ids, read_weights, repeated
+from .vocabulary import SPLIT_ROLES
+
+IGNORE_SPLIT = Fix("Ignore the split and use every row", {"split": OFF})
+
+
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    """`p` is models (or classes) by rows. `rows` says where each came from in the table."""
+
+    y: Ints
+    p: Floats
+    design: Design
+    rows: Ints
+
+    @remembered
+    def sample(self, model: int) -> Sample:
+        return Sample.of(self.y == 1, self.p[model], self.design)
+
+    @cached_property
+    def classes(self) -> ClassForecasts:
+        return ClassForecasts(self.y, self.p, self.design)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`evaluation` is what gets judged; `calibration`, if any, is only ever fitted on."""
+
+    table: Table
+    meaning: Meaning
+    ledger: Ledger
+    evaluation: Forecasts
+    calibration: Forecasts | None
+    notices: list[Notice]
+    calibration_table: Table | None = None
+
+
+def load_dataset(table: Table, settings: Settings) -> Generator[float, None, Dataset]:
+    """`settings` has every column filled in. Yields the share of the text parsed so far."""
+    yield from table.load(*_columns_needed(table, settings))
+    ledger = Ledger(table)
+    for_calibration, notices = _apply_split(table, settings, ledger)
+    weight, events = _leave_out_unusable(table, settings, ledger)
+    usable = ledger.kept.copy()
+    ledger.leave_out(for_calibration, "calibration rows, which are only used to fit recalibration", by_design=True)
+    if not ledger.kept.any():
+        reasons = (f"{counted(entry.rows, 'row')}: {entry.reason}" for entry in ledger.left_out)
+        raise InputError(f"No rows are left to analyse ({'; '.join(reasons)}).")
+    meaning = interpret(table, settings, usable)
+    yield 1.0
+    values = [recipe.read(table, usable) for recipe in meaning.recipes]
+    p = values[0] if meaning.multiclass else np.array([columns[0] for columns in values])
+    ids = read_ids(table, name) if (name := settings.column("id")) else None
+
+    def forecasts(chosen: Bools) -> Forecasts:
+        rows = np.flatnonzero(chosen)
+        units = repeated(ids, rows)
+        if events is None or weight is None:
+            design = Design(len(rows), None if weight is None else weight[rows], is_frequency(settings), units)
+            return Forecasts(meaning.y[rows], p if chosen.all() else p[:, rows], design, rows)
+        # A row of e events in m trials becomes an event counted e times and a non-event counted m - e times.
+        counts = np.concatenate([events[rows], (weight - events)[rows]])
+        kept = np.flatnonzero(counts > 0)
+        twice = kept % len(rows)
+        design = Design(len(kept), counts[kept], True, None if units is None else units[twice])
+        return Forecasts((kept < len(rows)).astype(np.int8), p[:, rows[twice]], design, rows[twice])
+
+    fitting = usable & for_calibration
+    if ids is not None and fitting.any() and (shared := len(np.intersect1d(ids[fitting], ids[ledger.kept]))):
+        text = f"{counted(shared, 'id occurs', 'ids occur')} in both calibration and test rows"
+        notices.append(Notice("warning", f"{text}, so held-out recalibration results may be optimistic."))
+    notices = table.notices + meaning.notices + notices + ledger.notices()
+    return Dataset(
+        table, meaning, ledger, forecasts(ledger.kept), forecasts(fitting) if fitting.any() else None, notices
+    )
+
+
+def _columns_needed(table: Table, settings: Settings) -> tuple[list[str], list[str]]:
+    """Those to parse as numbers and as text, so that one pass over the file gets them all."""
+    columns = profiles(table)
+    numbers, texts = list(settings.models or ()), []
+    for key in ("label", "weight", "trials", "predicted", "split", "fold", "id"):
+        if name := settings.column(key):
+            counts_events = key == "label" and settings.column("trials")
+            numeric = key in ("weight", "trials") or counts_events or (key == "id" and has_numeric_ids(columns[name]))
+            (numbers if numeric else texts).append(name)
+    for name in settings.group_columns:
+        (numbers if is_measurement(columns[name]) else texts).append(name)
+    return numbers, texts
+
+
+def _apply_split(table: Table, settings: Settings, ledger: Ledger) -> tuple[Bools, list[Notice]]:
+    """Leaves out training rows, and returns the calibration rows."""
+    name = settings.column("split")
+    if not name:
+        return ~ledger.kept, []
+    labels = read_labels(table, name)
+    if unknown := [labels.shown[key] for key in labels.keys if key not in SPLIT_ROLES]:
+        raise InputError(
+            f"The split column {quoted(name)} holds {listed(map(quoted, unknown))}. Only train, calibration (or "
+            "validation) and test are understood, so it is not clear which rows to evaluate.",
+            IGNORE_SPLIT,
+            Fix("Treat its values as groups", {"split": OFF, "group": [*settings.group_columns, name]}),
+            setting="split",
+        )
+    parts = ("train", "calibration", "test")
+    part = labels.lookup({key: parts.index(SPLIT_ROLES[key]) for key in labels.keys})
+    ledger.leave_out(part < 0, f"missing value in column {quoted(name)}")
+    ledger.leave_out(part == 0, "training rows", by_design=True)
+    if (part == 2).any():
+        return part == 1, [Notice("info", f"Only the test rows of {quoted(name)} are evaluated.", (IGNORE_SPLIT,))]
+    if not (part == 1).any():
+        raise InputError(f"The split column {quoted(name)} marks no rows as test rows.", IGNORE_SPLIT, setting="split")
+    text = f"{quoted(name)} marks no test rows, so its calibration or validation rows are evaluated."
+    return part == 2, [Notice("info", text)]
+
+
+def _leave_out_unusable(table: Table, settings: Settings, ledger: Ledger) -> tuple[Floats | None, Floats | None]:
+    """Leaves out rows with missing values or no weight. Returns the weights, and the events if they are counted."""
+    assert settings.label
+    trials, weighted, predicted = (settings.column(key) for key in ("trials", "weight", "predicted"))
+    if trials and weighted:
+        raise InputError(
+            "Counts of trials cannot be weighted too.", Fix("No weights", {"weight": OFF}), setting="weight"
+        )
+    counted_by = trials or weighted
+    for name in filter(None, [None if trials else settings.label, predicted]):
+        ledger.leave_out(read_labels(table, name).codes < 0, f"missing value in column {quoted(name)}")
+    for name in filter(None, [trials and settings.label, *(settings.models or ()), counted_by]):
+        ledger.leave_out(np.isnan(table.numbers(name)), f"missing value in column {quoted(name)}")
+    if not counted_by:
+        return None, None
+    fixes = [Fix("Read as sampling weights", {"weight_type": "sampling"})] if weighted else []
+    weight = read_weights(table, counted_by, is_frequency(settings), ledger.kept, *fixes)
+    events = read_event_counts(table, settings.label, weight, ledger.kept) if trials else None
+    # A weight so small beside the others that its square would vanish counts for nothing too.
+    negligible = weight <= weight[ledger.kept].max(initial=0) * 1e-60
+    ledger.leave_out(negligible, f"0 in column {quoted(counted_by)}", by_design=True)
+    return weight, events
+
+
+def with_calibration_file(dataset: Dataset, table: Table, settings: Settings) -> Generator[float, None, Dataset]:
+    """The dataset, to be recalibrated on another table with the same columns."""
+    try:
+        if table.sha256 == dataset.table.sha256:
+            raise InputError("it is the file being evaluated, so results would not be held out.")
+        names = {key: settings.column(key) for key in ("label", "weight", "trials", "predicted")}
+        roles = {key: table.find(name) if name else OFF for key, name in names.items()}
+        roles["id"] = settings.id if settings.id in table.names else OFF
+        models = tuple(table.find(name) for name in settings.models or ())
+        own = replace(
+            settings, split=OFF, fold=OFF, group=(), models=models, positive=dataset.meaning.positive, **roles
+        )  # type: ignore[arg-type]
+        other = yield from load_dataset(table, own)
+        if (other.meaning.multiclass, len(other.evaluation.p)) != (
+            dataset.meaning.multiclass,
+            len(dataset.evaluation.p),
+        ):
+            raise InputError("its outcomes are not of the same kind as the evaluated file's.")
+    except InputError as error:
+        raise InputError(f"In the calibration file: {error}", setting="calibration_data") from error
+    notices = [Notice(notice.level, f"In the calibration file: {notice.text}") for notice in other.ledger.notices()]
+    return replace(dataset, calibration=other.evaluation, notices=dataset.notices + notices, calibration_table=table)

@@ -1,0 +1,86 @@
+"""Columns of labels, and which label is the event."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calib_core.errors import Fix, InputError, listed, quoted
+from calib_core.numerics.arrays import Bools, Ints
+
+from .cells import MISSING, MISSING_NUMBER, is_number, label_key
+from .table import Table
+from .vocabulary import KNOWN_PAIRS
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Row i has keys[codes[i]], or code -1 if it is missing. `shown` is how the file spells each key."""
+
+    codes: Ints
+    keys: list[str]
+    shown: dict[str, str]
+
+    def among(self, rows: Bools) -> dict[str, int]:
+        """The labels that occur in these rows, with their counts."""
+        counts = np.bincount(self.codes[rows] + 1, minlength=len(self.keys) + 1)[1:].tolist()
+        return {key: count for key, count in zip(self.keys, counts, strict=True) if count}
+
+    def lookup(self, values: dict[str, int]) -> Ints:
+        """Each row's value for its label; -1 where there is none."""
+        return np.array([*(values.get(key, -1) for key in self.keys), -1], np.int32)[self.codes]
+
+    def equal(self, key: str) -> Bools:
+        return self.codes == (self.keys.index(key) if key in self.keys else -2)
+
+
+def read_labels(table: Table, name: str) -> Labels:
+    texts = table.texts(name)
+    spelt = [label_key(level) for level in texts.levels]
+    definite = set(spelt) - MISSING_NUMBER
+    # "None" and "-" mean missing beside numbers or yes and no, but are labels beside other words.
+    coded = any(definite <= set(pair) for pair in KNOWN_PAIRS) or all(map(is_number, definite))
+    missing = MISSING_NUMBER if coded and definite else MISSING
+    # Among codes such as EU and APAC, NA is a place.
+    if (
+        "NA" in texts.levels
+        and not coded
+        and all(level.isupper() and len(level) > 1 for level in texts.levels if level)
+    ):
+        missing = missing - {"na"} if all(len(level) <= 5 for level in texts.levels) else missing
+    shown: dict[str, str] = {}
+    for key, level in sorted(zip(spelt, texts.levels, strict=True)):
+        if key not in missing:
+            shown.setdefault(key, key if is_number(key) and level[:1] != "0" else " ".join(level.split()))
+    for key in shown.keys() & {"0"}:
+        shown[key] = key
+    numbers = {key: code for code, key in enumerate(shown)}
+    return Labels(np.array([numbers.get(key, -1) for key in spelt], np.int32)[texts.codes], list(shown), shown)
+
+
+def known_pair(labels: set[str]) -> tuple[str, str] | None:
+    return next((pair for pair in KNOWN_PAIRS if labels <= set(pair)), None)
+
+
+def choose_event(column: str, shown: dict[str, str], given: str | None, implied: str | None) -> str:
+    """The key of the event. How well either reading scores is never consulted."""
+    pair = known_pair(set(shown))
+    fixes = [Fix(f"The event is {quoted(text)}", {"positive": text}) for text in shown.values()]
+    values = listed(map(quoted, shown.values()))
+    if given is not None:
+        key = label_key(given)
+        same = {"true": "1", "false": "0", "1": "true", "0": "false"}.get(key)
+        key = same if key not in shown and same in shown else key
+        if key not in shown and len(shown) > 1:
+            message = f"The event {quoted(given)} does not occur in {quoted(column)}, which holds {values}."
+            raise InputError(message, *fixes, setting="positive")
+        return key
+    if implied is not None:
+        return implied
+    if pair:
+        return pair[1]
+    raise InputError(
+        f"The outcome {quoted(column)} holds the values {values}, and nothing says which one the predictions are "
+        "for. Choose the event (the positive outcome).",
+        *fixes,
+        setting="positive",
+    )

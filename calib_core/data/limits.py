@@ -1,0 +1,25 @@
+"""The sizes that are refused up front."""
+
+import sys
+
+from calib_core.errors import InputError
+
+IN_BROWSER = sys.platform == "emscripten"
+MOST_ROWS = 5_000_000 if IN_BROWSER else 20_000_000
+MOST_BYTES = 500_000_000 if IN_BROWSER else 4_000_000_000
+MOST_COLUMNS, MOST_CLASSES, MOST_GROUPS, MOST_MODELS = 500, 200, 1000, 50
+MOST_TOTAL_COUNT = 1e12
+
+SHRINK = "Keep only the columns that you need, or aggregate the rows to counts" + (
+    "; the calib command takes larger files." if IN_BROWSER else "."
+)
+
+
+def refuse_above(limit: float, count: float, what: str, advice: str = "") -> None:
+    if count > limit:
+        raise InputError(f"There are {count:,.0f} {what}, and the limit is {limit:,.0f}. {advice}".strip())
+
+
+def check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"The data is larger than the limit of {MOST_BYTES // 10**6:,} MB. {SHRINK}")

@@ -1,0 +1,105 @@
+"""How columns become probabilities. A saved recalibration keeps its recipe, so new files are read alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calib_core.errors import Fix, InputError, listed, quoted
+from calib_core.numerics.arrays import Bools, Floats, expit, softmax
+from calib_core.numerics.checks import ROUNDING
+
+from .cells import label_key
+from .labels import read_labels
+from .table import Table
+
+RAW_SCORES = Fix("Read as raw scores", {"scale": "score"})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Several columns are the classes of one model. For a pair of them, the event's comes first.
+
+    With `complement`, the column is for the other outcome. With `predicted`, it is for whichever label
+    that column names, and so is complemented where that is not `event`.
+    """
+
+    columns: tuple[str, ...]
+    scale: str = "probability"
+    normalise: bool = False
+    complement: bool = False
+    predicted: str | None = None
+    event: str | None = None
+
+    def read(self, table: Table, checked: Bools) -> Floats:
+        """Columns by rows. Only the `checked` rows have to be valid; missing values stay NaN."""
+        values = np.array([self._column(table, name, checked) for name in self.columns])
+        if self.scale == "logit":
+            values = softmax(np.clip(values, -1e300, 1e300)) if len(values) > 1 else expit(values) * (values > -709)
+        elif len(values) > 1:
+            values = self._summing_to_one(table, values, checked)
+        if self.predicted is not None:
+            calls = read_labels(table, self.predicted)
+            values = np.where(calls.equal(label_key(self.event or "")), values, self._other(values))
+            values[:, calls.codes < 0] = np.nan
+        return self._other(values) if self.complement else values
+
+    def _other(self, values: Floats) -> Floats:
+        return -values if self.scale == "score" else as_typed(1 - values)
+
+    def _column(self, table: Table, name: str, checked: Bools) -> Floats:
+        given = values = table.numbers(name)
+        if self.scale == "percent" and not table.has_percent_signs(name):
+            values = as_typed(values / 100)
+        if self.scale == "logit":
+            return values
+        if self.scale == "score":
+            low, high = -1e150, 1e150
+        else:
+            low, high = -ROUNDING, 1e150 if self.normalise and len(self.columns) > 1 else 1 + ROUNDING
+        outside = ((values < low) | (values > high)) & checked
+        if outside.any():
+            raise self._out_of_range(table, name, given[checked], outside)
+        return values if self.scale == "score" else np.clip(values, 0, 1 if high < 2 else high)
+
+    def _out_of_range(self, table: Table, name: str, used: Floats, outside: Bools) -> InputError:
+        row, count = int(outside.argmax()), np.count_nonzero(outside)
+        first = f"{table.place(row)} has {table.numbers(name)[row]:.10g}"
+        if self.scale == "score" or not np.isfinite(table.numbers(name)[row]):
+            return InputError(f"Column {quoted(name)}: {first}, which is not a usable number.")
+        low, high = float(np.nanmin(used)), float(np.nanmax(used))
+        limit = "100" if self.scale == "percent" else "1"
+        message = f"Column {quoted(name)} has values outside 0 to {limit}, in {count:,} of {len(used):,} rows: {first}."
+        if 5 * count <= len(used) and high < 1.5 and low > -0.5:
+            return InputError(f"{message} Correct them; or, if these are not probabilities, say so.", RAW_SCORES)
+        if low >= 0 and high <= 100 and self.scale != "percent":
+            rare = " If only these are wrong, correct them." if 5 * count <= len(used) else ""
+            fix = Fix("Read as percentages", {"scale": "percent"})
+            return InputError(
+                f"{message} They exceed 1, and look like percentages.{rare}", fix, RAW_SCORES, setting="scale"
+            )
+        fixes = [Fix("Read as logits", {"scale": "logit"})] if max(-low, high) <= 100 else []
+        kind = f"They run from {low:.6g} to {high:.6g}, so they look like raw scores or logits, not probabilities."
+        return InputError(f"{message} {kind}", *fixes, RAW_SCORES, setting="scale")
+
+    def _summing_to_one(self, table: Table, values: Floats, checked: Bools) -> Floats:
+        totals = values.sum(axis=0)
+        largest = values.max(axis=0)[checked][:20_000]
+        decimals = next((d for d in range(1, 7) if (np.abs(largest - largest.round(d)) < 1e-12).all()), 7)
+        slack = np.inf if self.normalise else len(values) * 0.5 * 10.0**-decimals + ROUNDING
+        wrong = ((np.abs(totals - 1) > slack) | (totals == 0)) & checked
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise InputError(
+                f"The class probabilities ({listed(map(quoted, self.columns), 4)}) do not sum to 1 in "
+                f"{np.count_nonzero(wrong):,} of the rows, beyond their rounding. The first is "
+                f"{table.place(row)} (data row {row + 1}), with sum {totals[row]:.6g}.",
+                *([] if totals[row] == 0 else [Fix("Rescale each row to sum to 1", {"normalise": True})]),
+                setting="normalise",
+            )
+        return values / np.where(totals > 0, totals, np.nan) if self.normalise else values
+
+
+def as_typed(values: Floats) -> Floats:
+    """Undo the last-bit error of arithmetic on short decimals: 1 − 0.9 belongs on the bin edge 0.1."""
+    rounded = np.clip(values, -1e6, 1e6).round(10)
+    return np.where((np.abs(rounded - values) < 3e-16) & (rounded > 0) & (rounded < 1), rounded, values)

@@ -1,0 +1,132 @@
+"""Named columns, whatever they came from. A column is parsed when first needed, and kept."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from calib_core.errors import InputError, Notice, listed, quoted
+from calib_core.numerics.arrays import Floats, Ints
+
+from .cells import is_ambiguous
+from .limits import MOST_COLUMNS, refuse_above
+
+PREVIEW_ROWS = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """NaN marks both missing and unreadable cells; `unreadable` has the rows and text of the first of the latter."""
+
+    values: Floats
+    unreadable: Sequence[tuple[int, str]] = ()
+    unreadable_count: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """Row i holds levels[codes[i]]."""
+
+    codes: Ints
+    levels: list[str]
+
+
+class Levels(dict[str, int]):
+    """Numbers each text as it is first seen."""
+
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self)
+        return len(self) - 1
+
+    def encode(self, cells: Sequence[str]) -> Ints:
+        return np.fromiter(map(self.__getitem__, cells), np.int32, len(cells))
+
+
+class Table(ABC):
+    """`preview` holds cells from all through the table, as text, for guessing what each column is."""
+
+    names: list[str]
+    preview: dict[str, list[str]]
+    marks: dict[str, str | None]
+    lines: Ints
+    line_word = "line"
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.sheets: list[str] = []
+        self.sheet: str | None = None
+        self.notices: list[Notice] = []
+        self.parsed_numbers: dict[str, Numbers] = {}
+        self.parsed_texts: dict[str, Texts] = {}
+
+    @property
+    @abstractmethod
+    def sha256(self) -> str: ...
+
+    @abstractmethod
+    def parse(self, numbers: list[str], texts: list[str]) -> Iterator[float]:
+        """Fill in these columns, yielding the share done between short batches."""
+
+    @abstractmethod
+    def records(self) -> Iterator[Sequence[str]]:
+        """Every row, as the text it was given in."""
+
+    def load(self, numbers: Iterable[str] = (), texts: Iterable[str] = ()) -> Iterator[float]:
+        numbers = [name for name in dict.fromkeys(numbers) if name not in self.parsed_numbers]
+        texts = [name for name in dict.fromkeys(texts) if name not in self.parsed_texts]
+        if numbers or texts:
+            yield from self.parse(numbers, texts)
+
+    def raw_numbers(self, name: str) -> Numbers:
+        list(self.load(numbers=[name]))
+        return self.parsed_numbers[name]
+
+    def texts(self, name: str) -> Texts:
+        list(self.load(texts=[name]))
+        return self.parsed_texts[name]
+
+    def numbers(self, name: str) -> Floats:
+        column = self.raw_numbers(name)
+        if not column.unreadable:
+            return column.values
+        row, cell = column.unreadable[0]
+        problem = "is not a number"
+        if is_ambiguous(cell):
+            problem = "could have a decimal comma or a thousands separator; write it without the comma"
+        more = column.unreadable_count - 1
+        rest = (
+            f"{more:,} more of its cells cannot be read" if more else f"Its other {len(self.lines) - 1:,} rows are fine"
+        )
+        raise InputError(f"Column {quoted(name)}, {self.place(row)}: {quoted(cell.strip())} {problem}. {rest}.")
+
+    def place(self, row: int) -> str:
+        return f"{self.line_word} {self.lines[row]}"
+
+    def has_percent_signs(self, name: str) -> bool:
+        return any("%" in cell for cell in self.preview[name])
+
+    def find(self, name: str, setting: str | None = None) -> str:
+        """The column of this name, whatever its letter case."""
+        matches = [name] if name in self.names else [own for own in self.names if own.casefold() == name.casefold()]
+        if len(matches) != 1:
+            columns = listed(map(quoted, self.names), 20)
+            raise InputError(f"There is no column {quoted(name)}. The columns are {columns}.", setting=setting)
+        return matches[0]
+
+
+UNNAMED = re.compile(r"column \d+")
+
+
+def unique_names(header: Sequence[str]) -> list[str]:
+    refuse_above(MOST_COLUMNS, len(header), "columns", "Keep only the columns that you need.")
+    names: list[str] = []
+    for position, cell in enumerate(header, 1):
+        name = base = " ".join(cell.split()) or f"column {position}"
+        copy = 1
+        while name in names:
+            copy += 1
+            name = f"{base} ({copy})"
+        names.append(name)
+    return names

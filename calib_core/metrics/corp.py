@@ -1,0 +1,122 @@
+"""The CORP decomposition: score = miscalibration − discrimination + uncertainty."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from calib_core.numerics.arrays import Floats, dot, remembered
+from calib_core.numerics.cells import Cells, local_design_effect
+from calib_core.numerics.isotonic import isotonic_fit
+from calib_core.numerics.proportions import wilson
+from calib_core.numerics.sample import Sample
+
+from .base import Interval, Metric, Options, Point, Term, metric
+from .binned import AT_THE_FLOOR
+from .corp_noise import calibrated_miscalibration
+from .scores import Loss, logarithmic_loss, squared_loss, whole
+
+CORP = "Dimitriadis, Gneiting and Jordan (2021), PNAS 118:e2016191118"
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The mean loss of the predictions, of their isotonic fit, and of the event rate."""
+
+    raw: float
+    recalibrated: float
+    constant: float
+
+
+def _own_loss(loss: Loss, rate: Floats) -> Floats:
+    """The mean loss of predicting `rate` where that is the event rate."""
+    if_non_event, if_event = loss(rate)
+    return (1 - rate) * if_non_event + rate * if_event
+
+
+@remembered
+def _scores(sample: Sample, loss: Loss) -> Scores:
+    tally, fit = sample.tally, isotonic_fit(sample)
+    recalibrated = dot(fit.weight, _own_loss(loss, fit.rate)) / tally.total
+    return Scores(tally.mean(*loss(tally.p)), recalibrated, float(_own_loss(loss, np.array(tally.rate))))
+
+
+def _gain_interval(sample: Sample, loss: Loss, value: float, rival: Floats, options: Options) -> Interval:
+    """For the isotonic fit's gain over `rival`. The fit has seen the outcomes, so only the low end allows for bias."""
+    tally, fit, resampling = sample.tally, isotonic_fit(sample), options.resampling
+    blocks = Cells(sample, fit.starts)
+    fitted = [blocks.spread_out(losses) for losses in loss(fit.rate)]
+    margin = sample.mean_spread(*(a - b for a, b in zip(loss(rival), fitted, strict=True))).margin(
+        resampling.confidence
+    )
+    floors = calibrated_miscalibration(sample, resampling)[loss]
+    # Far from calibration the floor says little of the bias; the fit's own optimism (Akaike's) does.
+    per_step = 2 * fit.rate * (1 - fit.rate) if loss is squared_loss else np.ones(len(fit.rate))
+    optimism = dot(per_step, blocks.total(tally.v * local_design_effect(sample)) / fit.weight) / tally.total
+    low = value - max(resampling.upper(floors), optimism) - margin
+    return Interval(low, value + margin, "sandwich, less the simulated bias", float(floors.mean()))
+
+
+def _decomposition(suffix: str, label: str, score: str, loss: Loss) -> tuple[Metric, Metric, Metric]:
+    def term(key: str, meaning: str, formula: str, good: str) -> Term:
+        direction = "lower" if key == "mcb" else "higher" if key == "dsc" else "none"
+        return Term(key + suffix, key.upper() + label, meaning, formula, good, "number", CORP, (0, math.inf), direction)  # type: ignore[arg-type]
+
+    @metric(
+        term(
+            "mcb",
+            f"Miscalibration: the part of the {score} that ideal recalibration would remove.",
+            f"{score} − {score} of the isotonic fit",
+            AT_THE_FLOOR,
+        ),
+        resampled=True,
+    )
+    def miscalibration(sample: Sample, options: Options) -> Point:
+        scores = _scores(sample, loss)
+        value = scores.raw - scores.recalibrated
+        return Point(value, lambda: _gain_interval(sample, loss, value, sample.tally.p, options))
+
+    @metric(
+        term(
+            "dsc",
+            f"Discrimination: the part of the {score} that the ranking saves. Only a better model raises it.",
+            f"UNC − {score} of the isotonic fit",
+            "Higher, up to UNC.",
+        ),
+        resampled=True,
+    )
+    def discrimination(sample: Sample, options: Options) -> Point:
+        scores = _scores(sample, loss)
+        value = scores.constant - scores.recalibrated
+
+        def interval() -> Interval:
+            limits = _gain_interval(sample, loss, value, np.array([sample.tally.rate]), options)
+            return Interval(limits.low, limits.high, limits.method)
+
+        return Point(value, interval)
+
+    @metric(
+        term(
+            "unc",
+            f"Uncertainty: the {score} of predicting the event rate for everyone.",
+            f"{score} of the event rate",
+            "Neither good nor bad: it belongs to the outcomes, not to the model.",
+        )
+    )
+    def uncertainty(sample: Sample, options: Options) -> Point:
+        def interval() -> Interval:
+            cell = whole(sample)
+            rate = cell.rate[0]
+            se = sample.mean_spread(np.zeros(len(sample.tally.p)), np.ones(len(sample.tally.p))).se
+            size = np.minimum(cell.effective_rows, rate * (1 - rate) / se**2 if se > 1e-12 else math.inf)
+            (low,), (high,) = wilson(cell.rate, size, options.resampling.z)
+            losses = _own_loss(loss, np.array([low, high, min(max(0.5, low), high)]))
+            return Interval(losses.min(), losses.max(), "Wilson, on the event rate")
+
+        return Point(_scores(sample, loss).constant, interval)
+
+    return miscalibration, discrimination, uncertainty
+
+
+mcb, dsc, unc = _decomposition("", "", "Brier score", squared_loss)
+mcb_log, dsc_log, unc_log = _decomposition("_log", ", log score", "log loss", logarithmic_loss)

@@ -1,0 +1,66 @@
+"""Differences between two sets of predictions for the same rows."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from calib_core.numerics.arrays import Floats
+from calib_core.numerics.design import Design, Spread
+from calib_core.numerics.sample import Sample
+from calib_core.numerics.special import beta_cdf, two_sided_p
+
+from .base import Measure, Metric, Options, Point, Term, settle, wald
+from .ranking import area, auc, auc_influence
+from .scores import brier, log_loss, logarithmic_loss, squared_loss
+
+LOSS_OF = {brier: squared_loss, log_loss: logarithmic_loss}
+PAIRED = (brier, log_loss, auc)
+
+
+def _p_value(value: float, spread: Spread) -> float | None:
+    if math.isnan(spread.se):
+        return None
+    if spread.se == 0:
+        return 1.0 if value == 0 else None
+    z = value / spread.se
+    return two_sided_p(z) if math.isinf(spread.df) else beta_cdf(spread.df / (spread.df + z * z), spread.df / 2, 0.5)
+
+
+def _point(value: float, spread: Spread, options: Options, method: str) -> Point:
+    return Point(value, lambda: wald(value, spread, options, method), p_value=_p_value(value, spread))
+
+
+def _unlimited(term: Term) -> Term:
+    return replace(term, limits=(-math.inf, math.inf))
+
+
+def mean_difference(term: Term, change: Floats, design: Design, rarer_rows: float, options: Options) -> Measure:
+    """The mean of each row's change in loss."""
+    point = _point(design.mean(change), design.mean_spread(change), options, "paired sandwich")
+    return settle(lambda: point, _unlimited(term), options, design, rarer_rows)
+
+
+def auc_difference(model: Sample, rival: Sample, design: Design) -> tuple[float, Spread]:
+    """DeLong's paired comparison. `design` is in the rows' own order."""
+    first, second = (s.in_source_order(s.by_outcome(*auc_influence(s))) for s in (model, rival))
+    change = first - second
+    # Equal rankings can differ by rounding alone, as tied weights are summed in another order.
+    if np.abs(change).max() <= 1e-11 * np.abs(first).max():
+        change[:] = 0
+    value = area(model.tally) - area(rival.tally)
+    return value if abs(value) > 1e-13 else 0.0, design.spread(change)
+
+
+def difference(chosen: Metric, model: Sample, rival: Sample, design: Design, options: Options) -> Measure:
+    """`model` minus `rival`, for one of PAIRED."""
+    if chosen is auc:
+        return settle(
+            lambda: _point(*auc_difference(model, rival, design), options, "paired DeLong"),
+            _unlimited(chosen.term),
+            options,
+            design,
+            model.rarer_rows,
+        )
+    first, second = (s.in_source_order(s.by_outcome(*LOSS_OF[chosen](s.tally.p))) for s in (model, rival))
+    return mean_difference(chosen.term, first - second, design, model.rarer_rows, options)

@@ -1,0 +1,118 @@
+"""Discrimination: how well the predictions order the outcomes. Any rising scale gives the same numbers."""
+
+import math
+
+import numpy as np
+
+from calib_core.errors import Undefined
+from calib_core.numerics.arrays import Floats, dot, ratio
+from calib_core.numerics.design import Spread
+from calib_core.numerics.logistic import require_both_outcomes
+from calib_core.numerics.sample import Sample, Tally
+
+from .base import Interval, Options, Point, Term, logit_wald, metric
+
+
+def _share_below(weight: Floats, total: float) -> Floats:
+    return (np.cumsum(weight) - weight / 2) / total
+
+
+def area(tally: Tally) -> float:
+    require_both_outcomes(tally)
+    return dot(tally.w1, _share_below(tally.w0, tally.non_events)) / tally.events
+
+
+def auc_influence(sample: Sample) -> tuple[Floats, Floats]:
+    """DeLong's placement values, scaled so that the sandwich gives his variance exactly."""
+    tally, value = sample.tally, area(sample.tally)
+    if sample.rarer_rows < 2:
+        raise Undefined("it needs two rows of each outcome")
+    rows, events = sample.design.total, sample.event_rows
+    scale0, scale1 = (math.sqrt(count / (count - 1) * (rows - 1) / rows) for count in (rows - events, events))
+    return (
+        (1 - value - _share_below(tally.w1, tally.events)) * (scale0 / tally.non_events),
+        (_share_below(tally.w0, tally.non_events) - value) * (scale1 / tally.events),
+    )
+
+
+def auc_spread(sample: Sample) -> Spread:
+    return sample.spread(*auc_influence(sample))
+
+
+@metric(
+    Term(
+        "auc",
+        "AUC",
+        "The chance that an event gets a higher prediction than a non-event. It says nothing about calibration.",
+        "share of event and non-event pairs in the right order; a tie counts half",
+        "Higher: 0.5 is chance, and 1 is a perfect ranking.",
+        "share",
+        "DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44:837",
+        (0, 1),
+        "higher",
+    ),
+    ranking_only=True,
+)
+def auc(sample: Sample, options: Options) -> Point:
+    value = area(sample.tally)
+    return Point(value, lambda: logit_wald(value, auc_spread(sample), options, "DeLong"))
+
+
+@metric(
+    Term(
+        "gini",
+        "Gini",
+        "AUC on the scale that credit scoring uses.",
+        "2 AUC − 1",
+        "Higher: 0 is chance, and 1 is a perfect ranking.",
+        "share",
+        limits=(-1, 1),
+        direction="higher",
+    ),
+    ranking_only=True,
+)
+def gini(sample: Sample, options: Options) -> Point:
+    point = auc.compute(sample, options)
+
+    def interval() -> Interval:
+        assert point.interval
+        limits = point.interval()
+        return Interval(2 * limits.low - 1, 2 * limits.high - 1, limits.method)
+
+    return Point(2 * point.value - 1, interval)
+
+
+def called_positive(tally: Tally) -> tuple[Floats, Floats]:
+    """False and true positives with the cut at each distinct p."""
+    return np.cumsum(tally.w0[::-1])[::-1], np.cumsum(tally.w1[::-1])[::-1]
+
+
+@metric(
+    Term(
+        "average_precision",
+        "Average precision",
+        "The area under the precision-recall curve.",
+        "sum over cuts of precision × gain in recall, without interpolation",
+        "Higher. Chance scores the event rate.",
+        "share",
+        limits=(0, 1),
+        direction="higher",
+    ),
+    ranking_only=True,
+)
+def average_precision(sample: Sample, options: Options) -> Point:
+    tally = sample.tally
+    require_both_outcomes(tally)
+    false, true = called_positive(tally)
+    precision = true / (true + false)
+    value = dot(tally.w1, precision) / tally.events
+
+    def interval() -> Interval:
+        pull = ratio(tally.w1, true + false, 0.0)
+        if_event = precision - value + np.cumsum(pull * (1 - precision))
+        spread = sample.spread(-np.cumsum(pull * precision) / tally.events, if_event / tally.events)
+        # With few events the sandwich is too small; Boyd, Eng and Page (2013) use the binomial error.
+        binomial = math.sqrt(max(value * (1 - value), 0) * tally.v1.sum()) / tally.events
+        return logit_wald(value, Spread(max(spread.se, binomial), spread.df), options)
+
+    return Point(value, interval)

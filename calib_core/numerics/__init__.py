@@ -1,0 +1,1 @@
+"""Unchecked numerical kernels. Input is checked once, before it gets here."""

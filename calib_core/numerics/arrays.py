@@ -1,0 +1,104 @@
+"""Array types and small operations on them.
+
+numpy's default integer has 32 bits in the browser, so every count that is multiplied is a float.
+There is no BLAS there either, which is why sums of products go through `einsum`.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+EPS = 2.0**-52
+REMEMBERED_CALLS = 96
+
+
+def dot(a: Floats, b: Floats) -> float:
+    return float(np.einsum("i,i->", a, b))
+
+
+def expit(x: Floats) -> Floats:
+    return 1 / (1 + np.exp(np.minimum(-x, 709.0)))
+
+
+def logit(p: Floats) -> Floats:
+    return np.log(p / (1 - p))
+
+
+def clipped(p: Floats) -> Floats:
+    return np.clip(p, EPS, 1 - EPS)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Classes run along the first axis."""
+    raised = np.exp(scores - scores.max(axis=0))
+    return raised / raised.sum(axis=0)
+
+
+def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Floats:
+    """top / bottom, and `otherwise` where the divisor is not positive."""
+    result = np.full(np.broadcast(top, bottom).shape, otherwise)
+    return np.divide(top, bottom, out=result, where=np.greater(bottom, 0))
+
+
+def running_total(values: Floats) -> Floats:
+    """Cumulative sums that start from 0."""
+    totals = np.zeros(len(values) + 1)
+    np.cumsum(values, out=totals[1:])
+    return totals
+
+
+def run_starts(ordered: NDArray[Any]) -> Ints:
+    """Where each run of equal values begins."""
+    begins = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=begins[1:])
+    return np.flatnonzero(begins)
+
+
+def run_lengths(starts: Ints, size: int) -> Ints:
+    return np.concatenate([starts[1:], [size]]) - starts
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
+def thinned(size: int, most: int) -> Ints:
+    """At most `most` evenly spread positions, the first and the last among them."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(np.intp)
+
+
+def percentiles(ordered: Floats, cumulative: Floats, shares: Floats) -> Floats:
+    """numpy's linear percentiles, as if each ordered value were repeated by its weight."""
+    rank = np.maximum(shares * (cumulative[-1] - 1), 0)
+    whole = np.floor(rank)
+    last = len(ordered) - 1
+    below, above = (
+        ordered[np.minimum(np.searchsorted(cumulative, at + 1e-9, "right"), last)] for at in (whole, whole + 1)
+    )
+    part = rank - whole
+    return np.where(part < 0.5, below + (above - below) * part, above - (above - below) * (1 - part))
+
+
+def remembered(function: Function) -> Function:
+    """Cache a function's recent results on its first argument, so that they are freed with it."""
+
+    @wraps(function)
+    def recall(owner: object, *args: Hashable) -> Any:
+        results = vars(owner).setdefault("_remembered", {}).setdefault(function, {})
+        if args not in results:
+            result = function(owner, *args)
+            if len(results) >= REMEMBERED_CALLS:
+                del results[next(iter(results))]
+            results[args] = result
+        return results[args]
+
+    return cast(Function, recall)

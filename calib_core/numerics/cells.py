@@ -1,0 +1,198 @@
+"""Runs of distinct predictions pooled into cells, and the noise in each cell's event rate.
+
+Resampling works on cells, so its cost does not grow with the rows. Draws are arrays of
+cells by resamples.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from .arrays import Floats, Ints, ratio, remembered, run_lengths, run_starts
+from .bins import mass_starts
+from .sample import Sample
+from .special import normal_quantile
+
+ID_BLOCKS = 256
+
+
+@dataclass(frozen=True)
+class Resampling:
+    confidence: float = 0.95
+    resamples: int = 1000
+    seed: int = 0
+
+    @property
+    def tail(self) -> float:
+        return (1 - self.confidence) / 2
+
+    @property
+    def z(self) -> float:
+        return normal_quantile(1 - self.tail)
+
+    def generator(self, stream: int = 0) -> "np.random.Generator":
+        return np.random.default_rng([self.seed, stream])
+
+    def normals(self, count: int) -> Floats:
+        return _normals(self, -(-count // 32) * 32)[:count]
+
+    def upper(self, draws: Floats) -> float:
+        return float(quantiles(draws, 1 - self.tail)[0])
+
+    def limits(self, draws: Floats) -> Floats:
+        return quantiles(draws, self.tail, 1 - self.tail)
+
+
+@lru_cache(maxsize=2)
+def _normals(resampling: Resampling, count: int) -> Floats:
+    return resampling.generator(1).standard_normal((count, resampling.resamples))
+
+
+def quantiles(draws: Floats, *shares: float) -> Floats:
+    """Nearest-rank quantiles along the last axis, which comes first in the result."""
+    ranks = [round(share * (draws.shape[-1] - 1)) for share in shares]
+    return np.moveaxis(np.partition(draws, ranks, axis=-1)[..., ranks], -1, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    sample: Sample
+    starts: Ints
+
+    def total(self, per_value: Floats) -> Floats:
+        return np.add.reduceat(per_value, self.starts)
+
+    def spread_out(self, per_cell: Floats) -> Floats:
+        return np.repeat(per_cell, run_lengths(self.starts, len(self.sample.tally.p)))
+
+    @cached_property
+    def weight(self) -> Floats:
+        return self.total(self.sample.tally.w)
+
+    @property
+    def share(self) -> Floats:
+        return self.weight / self.sample.tally.total
+
+    @property
+    def lowest(self) -> Floats:
+        return self.sample.tally.p[self.starts]
+
+    @property
+    def highest(self) -> Floats:
+        return self.sample.tally.p[np.append(self.starts[1:], 0) - 1]
+
+    @cached_property
+    def p(self) -> Floats:
+        return np.clip(self.total(self.sample.tally.expected) / self.weight, self.lowest, self.highest)
+
+    @cached_property
+    def rate(self) -> Floats:
+        return np.minimum(self.total(self.sample.tally.w1) / self.weight, 1)
+
+    @property
+    def gap(self) -> Floats:
+        return self.rate - self.p
+
+    @cached_property
+    def effective_rows(self) -> Floats:
+        """Kish's effective size, divided by the design effect of repeated ids."""
+        return ratio(self.weight**2, self.total(self.sample.tally.v), 1.0) / self.design_effect
+
+    @cached_property
+    def design_effect(self) -> Floats:
+        """How many times repeated ids multiply the variance of each cell's gap; at least 1."""
+        if self.sample.design.ids is None:
+            return np.ones(len(self.starts))
+        # A cell with one outcome shows nothing of the dependence, so its ids count as one row each.
+        worst = self.weight_variance / self.total(self.sample.tally.v)
+        effect = ratio(self._squares_by_id(self._residuals()), self._independent_variance, 1.0)
+        return np.maximum(np.where((self.rate > 0) & (self.rate < 1), effect, worst), 1)
+
+    @cached_property
+    def weight_variance(self) -> Floats:
+        design = self.sample.design
+        return self.total(self.sample.tally.v) if design.ids is None else self._squares_by_id(design.weight)
+
+    @cached_property
+    def calibrated_variance(self) -> Floats:
+        """The variance of each gap, were the predictions right."""
+        return ratio(self.total(self.sample.tally.calibrated_variance) * self.design_effect, self.weight**2, 0.0)
+
+    @cached_property
+    def observed_variance(self) -> Floats:
+        """The variance of each gap when rows, or ids, are resampled."""
+        return ratio(self._independent_variance * self.design_effect, self.weight**2, 0.0)
+
+    @cached_property
+    def se(self) -> Floats:
+        """Floored, because a cell that happens to have no events is not known exactly."""
+        variance = np.maximum(self.observed_variance, self.calibrated_variance)
+        return np.maximum(np.sqrt(variance), 1 / (self.effective_rows + 1))
+
+    def resampled_noise(self, resampling: Resampling) -> Floats:
+        """Multiplier bootstrap of the change in each gap. Cells that share ids move together."""
+        design, count = self.sample.design, len(self.starts)
+        if design.ids is None:
+            return self.se[:, None] * resampling.normals(count)
+        units = int(design.units)
+        blocks = min(units, ID_BLOCKS)
+        block = (resampling.generator(2).permutation(units) % blocks)[design.unit]
+        totals = np.bincount(self._row_cell * blocks + block, self._residuals(), count * blocks).reshape(count, blocks)
+        length = np.sqrt((totals**2).sum(axis=1))
+        # The blocks give the correlations only; each cell keeps its exact variance.
+        shared_se = np.sqrt(self.observed_variance) * (length > 0)
+        normals = resampling.normals(blocks + count)
+        shared = np.einsum("ck,kb->cb", totals * ratio(shared_se, length, 0.0)[:, None], normals[:blocks])
+        return shared + np.sqrt(np.maximum(self.se**2 - shared_se**2, 0))[:, None] * normals[blocks:]
+
+    def calibrated_noise(self, generator: "np.random.Generator", draws: int) -> Floats:
+        """The gaps that a calibrated model would show: binomial draws with each cell's own variance."""
+        exact = np.maximum(ratio(self.p * (1 - self.p), self.calibrated_variance, 1.0), 1e-9)
+        trials = np.clip(exact.round(), 1, 1e15)
+        noise = binomial_rates(generator, trials, self.p, draws) - self.p[:, None]
+        return noise * np.sqrt(trials / exact)[:, None]
+
+    @cached_property
+    def _independent_variance(self) -> Floats:
+        tally = self.sample.tally
+        centre = tally.p + self.spread_out(self.gap)
+        return self.total(tally.v0 * centre**2 + tally.v1 * (1 - centre) ** 2)
+
+    @cached_property
+    def _row_cell(self) -> Ints:
+        sample = self.sample
+        return np.repeat(np.arange(len(self.starts)), run_lengths(sample.starts[self.starts], len(sample.p)))
+
+    def _residuals(self) -> Floats:
+        sample = self.sample
+        return sample.design.weight * (sample.y - sample.p - self.gap[self._row_cell])
+
+    def _squares_by_id(self, per_row: Floats) -> Floats:
+        """For each cell, the summed squares of each id's total in it."""
+        design = self.sample.design
+        cell = self._row_cell[design.by_unit]
+        pairs = run_starts(design.unit[design.by_unit].astype(np.int64) * len(self.starts) + cell)
+        totals = np.add.reduceat(per_row[design.by_unit], pairs)
+        return np.bincount(cell[pairs], totals**2, len(self.starts)).astype(float, copy=False)
+
+
+def binomial_rates(generator: "np.random.Generator", trials: Floats, p: Floats, draws: int) -> Floats:
+    """Event rates, values by draws. A single trial is one comparison, ten times cheaper than a binomial."""
+    single = trials == 1
+    if single.all():
+        return (generator.random((len(p), draws)) < p[:, None]).astype(float)
+    rates = np.empty((len(p), draws))
+    rates[single] = generator.random((np.count_nonzero(single), draws)) < p[single, None]
+    many = trials[~single, None]
+    rates[~single] = generator.binomial(many.astype(np.int64), p[~single, None], (len(many), draws)) / many
+    return rates
+
+
+@remembered
+def local_design_effect(sample: Sample) -> Floats:
+    """The design effect of repeated ids around each distinct p, judged on tenths of the data."""
+    if sample.design.ids is None:
+        return np.broadcast_to(1.0, len(sample.tally.p))
+    tenths = Cells(sample, mass_starts(sample.tally.cumulative, 10))
+    return tenths.spread_out(tenths.design_effect)

@@ -1,0 +1,95 @@
+"""The confusion matrix at any number of cuts, with what is needed for its uncertainty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats, distinct, ratio, remembered, run_lengths, run_starts, running_total
+from .sample import Sample
+
+# Selectors of the four cells, which add and subtract like the counts they stand for.
+TP, FP, FN, TN = np.eye(4)
+ALL = np.ones(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """Arrays with one row per cut. `products` sums, over units, the outer product of a unit's four cells."""
+
+    counts: Floats
+    squares: Floats
+    products: Floats
+    has_ids: bool = False
+
+    def total(self, cells: Floats) -> Floats:
+        return (self.counts * cells).sum(axis=1)
+
+    def variance(self, gradient: Floats) -> Floats:
+        """Of a statistic with this derivative in each cell; never below that for independent rows."""
+        gradient = np.broadcast_to(gradient, self.counts.shape)
+        by_unit = np.einsum("ti,tij,tj->t", gradient, self.products, gradient)
+        return np.maximum(by_unit, (gradient**2 * self.squares).sum(axis=1))
+
+    def effective_units(self, cells: Floats) -> Floats:
+        """Kish's effective number of units in these cells, as if each unit's rows moved as one."""
+        return ratio(self.total(cells) ** 2, self.variance(cells), 0.0)
+
+    def proportion(self, part: Floats, whole: Floats) -> tuple[Floats, Floats]:
+        """The share of `whole` that is `part`, and the number of independent rows it is worth."""
+        size = self.total(whole)
+        rate = np.clip(ratio(self.total(part), size), 0, 1)
+        kish = ratio(size**2, (self.squares * whole).sum(axis=1))
+        implied = ratio(rate * (1 - rate) * size**2, self.variance(part - rate[:, None] * whole))
+        if self.has_ids:
+            # That variance rests on the ids in the smaller cell; widen as Student's t would (Korn and Graubard 1998).
+            ids = np.maximum(np.minimum(self.effective_units(part), self.effective_units(whole - part)), 1)
+            implied *= ids / (ids + 2)
+        return rate, np.minimum(kish, np.where((rate > 0) & (rate < 1), implied, self.effective_units(whole)))
+
+
+def confusion_at(sample: Sample, cuts: Floats) -> Confusion:
+    """A row is called positive when p >= cut."""
+    tally = sample.tally
+    below = np.searchsorted(tally.p, cuts)
+    starts = distinct(np.append(below[below < len(tally.p)], 0))
+    position = np.searchsorted(starts, below)
+
+    def four_cells(non_events: Floats, events: Floats) -> Floats:
+        pieces = [np.add.reduceat(values, starts) for values in (events, non_events)]
+        above = [running_total(piece[::-1])[::-1] for piece in pieces]
+        return np.array([*above, *map(running_total, pieces)]).T[position]
+
+    counts = four_cells(tally.w0, tally.w1)
+    squares = four_cells(tally.v0, tally.v1) if sample.design.sampled else counts
+    if sample.design.ids is None:
+        return Confusion(counts, squares, squares[:, :, None] * np.eye(4))
+    return Confusion(counts, squares, _unit_products(sample, np.searchsorted(sample.p, cuts)), True)
+
+
+@remembered
+def _cells_before_row(sample: Sample) -> Floats:
+    """For each row, the four cells of its own unit while the cut is just below that row."""
+    design = sample.design
+    order = design.by_unit
+    first = run_starts(design.unit[order])
+    lengths = run_lengths(first, len(order))
+    cells = np.empty((4, len(order)))
+    for cell, outcome in enumerate((sample.y, ~sample.y)):
+        passed = running_total((design.weight * outcome)[order])
+        cells[cell, order] = np.repeat(passed[first + lengths], lengths) - passed[:-1]
+        cells[cell + 2, order] = passed[:-1] - np.repeat(passed[first], lengths)
+    return cells
+
+
+def _unit_products(sample: Sample, rows_below: np.ndarray) -> Floats:
+    """As the cut passes a row, its weight moves between two cells of one unit; sum those changes."""
+    design, cells = sample.design, _cells_before_row(sample)
+    at_start = np.array([design.unit_totals(outcome.astype(float)) for outcome in (sample.y, ~sample.y)])
+    products = np.zeros((len(rows_below), 4, 4))
+    products[:, :2, :2] = np.einsum("iu,ju->ij", at_start, at_start)
+    for outcome, move in ((sample.y, FN - TP), (~sample.y, TN - FP)):
+        moved = design.weight * outcome
+        halfway = np.array([running_total(moved * (cells[k] + moved * move[k] / 2))[rows_below] for k in range(4)])
+        change = halfway.T[:, :, None] * move
+        products += change + change.transpose(0, 2, 1)
+    return products

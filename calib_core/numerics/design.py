@@ -1,0 +1,112 @@
+"""How rows count: their weights, and the units (ids) that make them dependent."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Floats, Ints, dot
+from .special import normal_quantile, student_quantile
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A standard error, and the degrees of freedom with which it is known."""
+
+    se: float
+    df: float = math.inf
+
+    def margin(self, confidence: float) -> float:
+        q = (1 + confidence) / 2
+        return self.se * (normal_quantile(q) if math.isinf(self.df) else student_quantile(q, self.df))
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    size: int
+    given_weight: Floats | None = None
+    frequency: bool = False
+    ids: Ints | None = None
+
+    def take(self, rows: Ints) -> "Design":
+        weight = None if self.given_weight is None else self.given_weight[rows]
+        return Design(len(rows), weight, self.frequency, None if self.ids is None else self.ids[rows])
+
+    @property
+    def sampled(self) -> bool:
+        return self.given_weight is not None and not self.frequency
+
+    @property
+    def simple(self) -> bool:
+        """Every count stands for that many independent, equally weighted observations."""
+        return not self.sampled and self.ids is None
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Frequencies as given; sampling weights rescaled to mean 1."""
+        if self.given_weight is None:
+            return np.broadcast_to(1.0, self.size)
+        if self.frequency:
+            return self.given_weight
+        relative = self.given_weight / self.given_weight.max()
+        return relative / relative.mean()
+
+    @property
+    def square(self) -> Floats:
+        """What each row adds to a variance, per unit of squared deviation."""
+        return self.weight**2 if self.sampled else self.weight
+
+    @property
+    def count(self) -> Floats:
+        """How many observations each row stands for."""
+        return self.weight if self.frequency else np.broadcast_to(1.0, self.size)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weight.sum() if self.frequency else self.size)
+
+    @cached_property
+    def unit(self) -> Ints:
+        """Ids numbered from 0 without gaps, in their own order."""
+        assert self.ids is not None
+        if self.ids.max() > 8 * self.size:
+            return np.unique(self.ids, return_inverse=True)[1]
+        return (np.cumsum(np.bincount(self.ids) > 0) - 1)[self.ids]
+
+    @cached_property
+    def by_unit(self) -> Ints:
+        return np.argsort(self.unit, kind="stable")
+
+    @cached_property
+    def units(self) -> float:
+        return self.total if self.ids is None else float(self.unit.max() + 1)
+
+    def mean(self, values: Floats) -> float:
+        return dot(self.weight, values) / self.total
+
+    def unit_totals(self, values: Floats) -> Floats:
+        weighted = self.weight * values
+        return weighted if self.ids is None else np.bincount(self.unit, weighted).astype(float, copy=False)
+
+    def spread(self, influence: Floats) -> Spread:
+        """Sandwich standard error, from the statistic's derivative in each row's weight.
+
+        Heavy weights and large ids leave the variance resting on few terms. Satterthwaite's
+        degrees of freedom, from the kurtosis of those terms, widen the interval to match.
+        """
+        if self.simple:
+            return self.simple_spread(dot(self.weight, influence**2))
+        squares = self.unit_totals(influence) ** 2
+        total = float(squares.sum())
+        if self.units < 2 or total == 0:
+            return self.simple_spread(total)
+        unevenness = float(((squares / total - 1 / self.units) ** 2).sum())
+        df = min(self.units - 1, 2 / max(unevenness, 1e-12))
+        return Spread(self.simple_spread(total).se, float(f"{df:.3g}"))
+
+    def simple_spread(self, sum_of_squares: float) -> Spread:
+        return Spread(math.sqrt(sum_of_squares * self.units / (self.units - 1)) if self.units > 1 else math.nan)
+
+    def mean_spread(self, values: Floats) -> Spread:
+        return self.spread((values - self.mean(values)) / self.total)

@@ -1,0 +1,80 @@
+"""Unpenalised logistic regression on a few features, by Newton's method."""
+
+import numpy as np
+
+from calib_core.errors import Undefined
+
+from .arrays import Floats, dot, expit
+from .sample import Tally
+
+POOL_ABOVE = 4096
+POOLED_CELLS = 1024
+
+
+def require_both_outcomes(tally: Tally) -> None:
+    if tally.events == 0 or tally.non_events == 0:
+        raise Undefined("every row is an event" if tally.events else "there are no events")
+
+
+def require_overlap(tally: Tally) -> None:
+    """A slope has a finite estimate only if the outcomes' predictions overlap."""
+    require_both_outcomes(tally)
+    if len(tally.p) < 2:
+        raise Undefined("all predictions are the same")
+    events, others = tally.p[tally.w1 > 0], tally.p[tally.w0 > 0]
+    if others[-1] <= events[0] or events[-1] <= others[0]:
+        raise Undefined("the predictions separate the outcomes perfectly, so the slope has no finite estimate")
+
+
+def logistic_loss(eta: Floats, weight: Floats, events: Floats) -> float:
+    return dot(weight, np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))) - dot(events, eta)
+
+
+def fit_logistic(features: Floats, weight: Floats, events: Floats, offset: Floats | None = None) -> Floats:
+    """Coefficients of `features` (one row each, in the order of the predictions), with no intercept added."""
+    start = np.zeros(len(features))
+    if len(weight) > POOL_ABOVE:
+        # A fit to pooled neighbours lands so close that two or three exact steps finish it.
+        starts = np.arange(0, len(weight), len(weight) // POOLED_CELLS)
+        pooled = np.add.reduceat(weight, starts)
+
+        def means(values: Floats) -> Floats:
+            return np.add.reduceat(values * weight, starts, axis=-1) / pooled
+
+        shift = None if offset is None else means(offset)
+        try:
+            start = _newton(means(features), pooled, np.add.reduceat(events, starts), shift, start)
+        except Undefined:
+            start = np.zeros(len(features))
+    return _newton(features, weight, events, offset, start)
+
+
+def _newton(features: Floats, weight: Floats, events: Floats, offset: Floats | None, start: Floats) -> Floats:
+    coefficients = start
+    eta = np.einsum("f,fi->i", start, features)
+    if offset is not None:
+        eta += offset
+    for _ in range(200):
+        fitted = expit(eta)
+        expected = weight * fitted
+        gradient = np.einsum("fi,i->f", features, events - expected)
+        information = np.einsum("fi,gi->fg", features * (expected * (1 - fitted)), features)
+        try:
+            step = np.linalg.solve(information + 1e-200 * np.eye(len(start)), gradient)
+        except np.linalg.LinAlgError:
+            break
+        change = np.einsum("f,fi->i", step, features)
+        largest = max(float(change.max()), -float(change.min()))
+        if not np.isfinite(largest):
+            break
+        if largest < 1e-5:
+            return coefficients + step
+        length = min(1.0, max(50.0, float(np.abs(eta).max())) / largest) if largest > 1 else 1.0
+        # A step that moves no log-odds by more than 1 always lowers the loss, so it needs no check.
+        if largest > 1:
+            loss = logistic_loss(eta, weight, events)
+            while length * largest > 1 and logistic_loss(eta + length * change, weight, events) > loss:
+                length /= 2
+        coefficients = coefficients + length * step
+        eta += length * change
+    raise Undefined("the logistic fit has no finite solution for these rows")

@@ -1,0 +1,163 @@
+"""Maps of the form sigmoid(a few terms), fitted by unpenalised logistic regression."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from calib_core.errors import Undefined
+from calib_core.numerics.arrays import Floats, clipped, dot
+from calib_core.numerics.logistic import fit_logistic, logistic_loss, require_both_outcomes, require_overlap
+from calib_core.numerics.sample import Sample, Tally
+
+from .base import FitOptions, Method, Parameters
+from .formulas import ARRAYS, Operations, inside, log_odds, sigmoid
+
+PLATT = "Platt (1999), Advances in Large Margin Classifiers"
+
+
+def _smoothed_events(tally: Tally) -> Floats:
+    """Platt's targets, a little inside 0 and 1, keep the fit finite under separation."""
+    require_both_outcomes(tally)
+    return tally.w1 * ((tally.events + 1) / (tally.events + 2)) + tally.w0 / (tally.non_events + 2)
+
+
+def _regress(terms: list[Floats], weight: Floats, events: Floats) -> tuple[list[float], float]:
+    """Coefficients and intercept. Terms are standardised while fitting, as raw scores can be of any size."""
+    centres = [dot(weight, term) / weight.sum() for term in terms]
+    spans = [float(np.ptp(term)) for term in terms]
+    if any(span < 1e-200 for span in spans):
+        raise Undefined("all predictions are the same")
+    rows = [(term - centre) / span for term, centre, span in zip(terms, centres, spans, strict=True)]
+    level, *scaled = fit_logistic(np.stack([np.ones(len(weight)), *rows]), weight, events).tolist()
+    slopes = [value / span for value, span in zip(scaled, spans, strict=True)]
+    return slopes, float(level - sum(slope * centre for slope, centre in zip(slopes, centres, strict=True)))
+
+
+def _rising_line(x: Floats, weight: Floats, events: Floats) -> tuple[float, float]:
+    """Where the best line would fall, or there is nothing to fit it to, the best one that does not is flat."""
+    rate = events.sum() / weight.sum()
+    if np.ptp(x) < 1e-200 or dot(events - rate * weight, x - x[0]) <= 0:
+        return 0.0, math.log(rate / (1 - rate))
+    (slope,), intercept = _regress([x], weight, events)
+    return max(slope, 0.0), intercept
+
+
+def _line(term: Callable[[Operations, Any], Any], smoothed: bool) -> tuple[Any, Any]:
+    def estimate(sample: Sample, options: FitOptions) -> Parameters:
+        tally = sample.tally
+        if not smoothed:
+            require_overlap(tally)
+        slope, intercept = _rising_line(
+            term(ARRAYS, tally.p), tally.w, _smoothed_events(tally) if smoothed else tally.w1
+        )
+        return {"slope": slope, "intercept": intercept}
+
+    return estimate, lambda ops, p, fit: sigmoid(ops, fit["slope"] * term(ops, p) + fit["intercept"])
+
+
+def _fit_intercept(sample: Sample, options: FitOptions) -> Parameters:
+    tally = sample.tally
+    require_both_outcomes(tally)
+    (shift,) = fit_logistic(np.ones((1, len(tally.p))), tally.w, tally.w1, log_odds(ARRAYS, tally.p)).tolist()
+    return {"intercept": shift}
+
+
+def _shift_prevalence(sample: Sample, options: FitOptions) -> Parameters:
+    source, target = options.source_rate or 0, options.target_rate or 0
+    if not (0 < source < 1 and 0 < target < 1):
+        raise Undefined("it needs a source rate and a target rate between 0 and 1")
+    shift = math.log(target / (1 - target)) - math.log(source / (1 - source))
+    return {"intercept": shift, "source_rate": source, "target_rate": target}
+
+
+def _shifted(ops: Operations, p: Any, fit: Parameters) -> Any:
+    return sigmoid(ops, log_odds(ops, p) + fit["intercept"])
+
+
+def _fit_temperature(sample: Sample, options: FitOptions) -> Parameters:
+    tally = sample.tally
+    require_both_outcomes(tally)
+    z = log_odds(ARRAYS, tally.p)
+    if not (tally.w1[z < 0].any() or tally.w0[z > 0].any()):
+        raise Undefined("no prediction is on the wrong side of one half, so the best temperature would be 0")
+    if dot(tally.w1 - tally.w0, z) <= 1e-9 * tally.total:
+        raise Undefined("the predictions are no better than one half throughout, so no finite temperature is best")
+    return {"temperature": 1 / float(fit_logistic(z[None], tally.w, tally.w1)[0])}
+
+
+def _fit_beta(sample: Sample, options: FitOptions) -> Parameters:
+    tally = sample.tally
+    require_overlap(tally)
+    p = clipped(tally.p)
+    terms = [np.log(p), -np.log(1 - p)]
+    try:
+        (a, b), c = _regress(terms, tally.w, tally.w1) if len(p) > 2 else ((-1.0, -1.0), 0.0)
+    except Undefined:
+        a = b = -1.0
+    if min(a, b) >= 0:
+        return {"a": a, "b": b, "c": c}
+    # The best monotone fit then has one term only.
+    lines = [_rising_line(term, tally.w, tally.w1) for term in terms]
+    losses = [logistic_loss(k * term + c, tally.w, tally.w1) for (k, c), term in zip(lines, terms, strict=True)]
+    best = int(np.argmin(losses))
+    return {"a": 0.0, "b": 0.0, "ab"[best]: lines[best][0], "c": lines[best][1]}
+
+
+def _beta_formula(ops: Operations, p: Any, fit: Parameters) -> Any:
+    p = inside(ops, p)
+    return sigmoid(ops, fit["a"] * ops.log(p) - fit["b"] * ops.log(1 - p) + fit["c"])
+
+
+unchanged = Method("none", "Leave it alone", "the predictions as they are", lambda *_: {}, lambda ops, p, fit: p)
+prevalence = Method(
+    "prevalence",
+    "Prevalence shift",
+    "sigmoid(logit p + logit target − logit source), for a known change of event rate; nothing is fitted",
+    _shift_prevalence,
+    _shifted,
+    "Saerens, Latinne and Decaestecker (2002), Neural Computation 14:21",
+)
+intercept = Method(
+    "intercept",
+    "Intercept only",
+    "sigmoid(logit p + intercept), which repairs the overall level",
+    _fit_intercept,
+    _shifted,
+)
+temperature = Method(
+    "temperature",
+    "Temperature",
+    "log probabilities divided by a temperature, which repairs over- or underconfidence",
+    _fit_temperature,
+    lambda ops, p, fit: sigmoid(ops, log_odds(ops, p) / fit["temperature"]),
+    "Guo, Pleiss, Sun and Weinberger (2017), ICML 70:1321",
+)
+platt = Method(
+    "platt",
+    "Platt",
+    "sigmoid(slope × logit p + intercept), on smoothed labels",
+    *_line(log_odds, True),
+    reference=PLATT,
+)
+logistic = Method(
+    "logistic", "Logistic", "sigmoid(slope × logit p + intercept), on the true labels", *_line(log_odds, False)
+)
+platt_raw = Method(
+    "platt_raw",
+    "Platt on the raw score",
+    "sigmoid(slope × score + intercept), on smoothed labels",
+    *_line(lambda ops, score: score, True),
+    reference=PLATT,
+    takes_raw_scores=True,
+)
+beta = Method(
+    "beta",
+    "Beta",
+    "sigmoid(a ln p − b ln(1 − p) + c), with a and b not negative",
+    _fit_beta,
+    _beta_formula,
+    "Kull, Silva Filho and Flach (2017), AISTATS 54:623",
+    events_needed=50,
+)

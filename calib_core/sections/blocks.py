@@ -1,0 +1,161 @@
+"""What a section is made of. Blocks hold numbers and words, and know nothing of any output format."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from calib_core.errors import Notice
+from calib_core.metrics.base import Measure, Term
+from calib_core.study.steps import Progress
+from calib_core.study.study import Subject
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Whose number or verdict this is."""
+
+    model: str
+    class_name: str | None = None
+    group_by: str | None = None
+    group: str | None = None
+    recalibration: str | None = None
+
+    @staticmethod
+    def of(subject: Subject) -> "Scope":
+        return Scope(subject.model, subject.class_name, subject.group_by, subject.group, subject.recalibration)
+
+
+@dataclass(frozen=True)
+class Number:
+    """A figure in a table that is not one of the report's estimates."""
+
+    value: float | None
+    unit: str = "share"
+    low: float | None = None
+    high: float | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    scope: Scope
+    term: Term
+    measure: Measure
+    versus: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """In a table it is a badge; as a block, a heading with its text."""
+
+    scope: Scope
+    verdict: str
+    text: str
+    title: str = ""
+
+
+Cell = str | Number | Estimate | Verdict | Term | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """`row_level` tables show the user's own rows, and are exported only on request."""
+
+    title: str
+    columns: Sequence[str | Term]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+    sortable: bool = False
+    row_level: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A plotly figure, and the table that it was drawn from."""
+
+    title: str
+    plot: dict[str, Any]
+    table: Callable[[], Table]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    lead: bool = False
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks side by side (`pair`), as small multiples (`grid`), one under another, or folded under a title."""
+
+    layout: str
+    blocks: Sequence["Block"]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Scrubber:
+    """A table with a slider. `frames[k]` holds the cells at `positions[k]` of the setting `setting`."""
+
+    table: Table
+    setting: str
+    positions: Sequence[float]
+    frames: Sequence[Sequence[Sequence[Number]]]
+    start: int
+
+
+@dataclass(frozen=True)
+class Picker:
+    """On the page, a setting's control beside what it changes. Options are pairs of value and label."""
+
+    setting: str
+    options: Sequence[tuple[str, str]]
+    chosen: str
+
+
+@dataclass(frozen=True)
+class Downloads:
+    """On the page, buttons for one model's map: pairs of kind and label."""
+
+    model: int
+    kinds: Sequence[tuple[str, str]]
+
+
+Block = Table | Figure | Text | Heading | Bullets | Group | Scrubber | Picker | Downloads | Notice | Verdict
+Content = Generator[Block | Progress, None, None]
+
+
+@dataclass(frozen=True)
+class Section:
+    key: str
+    title: str
+    blocks: Sequence[Block]
+
+
+def walk(blocks: Sequence[Block]) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Group):
+            yield from walk(block.blocks)
+        else:
+            yield block
+
+
+def gathered(content: Content) -> Generator[Progress, None, list[Block]]:
+    blocks = []
+    for item in content:
+        if isinstance(item, Progress):
+            yield item
+        else:
+            blocks.append(item)
+    return blocks

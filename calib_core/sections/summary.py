@@ -1,0 +1,66 @@
+"""The verdict, the reliability diagram and the headline metrics."""
+
+from calib_core.errors import Notice, listed, quoted
+from calib_core.metrics.corp_noise import band
+from calib_core.metrics.verdict import MISCALIBRATED
+from calib_core.study.steps import Steps, each
+from calib_core.study.study import Study, Subject
+from calib_core.study.verdicts import group_findings, model_finding
+
+from . import wording
+from .blocks import Content, Group, Text
+from .diagrams import corp_diagram, series_of
+from .discrimination import RANKING, roc_chart
+from .tables import interval_note, metric_table
+
+BINARY = ("brier", "log_loss", "auc", "ece", "oe_ratio", "slope", "mcb")
+CLASSES = ("accuracy", "log_loss", "brier", "auc", "ece", "mce", "classwise_ece")
+
+
+def headline_keys(study: Study) -> tuple[str, ...]:
+    return CLASSES if study.multiclass else BINARY
+
+
+def compute_bands(study: Study, subjects: list[Subject]) -> Steps[None]:
+    if study.resampled:
+        yield from each(
+            "Simulating bands", subjects, lambda own: band(own.sample, study.settings.band, study.options.resampling)
+        )
+
+
+def build(study: Study) -> Content:
+    if study.raw:
+        yield Text(
+            "These are raw scores, so there is no verdict on calibration. See Recalibration for probabilities.", True
+        )
+        table = yield from metric_table(study, "Ranking", RANKING, study.models, interval_note(study))
+        yield Group("pair", [roc_chart(study, study.models), table])
+        return
+    if study.estimates_only:
+        yield Text("Working out the verdict and the intervals…", True)
+    else:
+        yield from _verdicts(study)
+    yield from compute_bands(study, study.models)
+    title = "Top-label reliability (CORP)" if study.multiclass else "Reliability (CORP)"
+    table = yield from metric_table(
+        study, "Headline metrics", headline_keys(study), study.models, interval_note(study, True)
+    )
+    yield Group(
+        "pair" if len(study.models) <= 4 else "stack", [corp_diagram(study, series_of(study.models), title), table]
+    )
+
+
+def _verdicts(study: Study) -> Content:
+    hidden = []
+    for subject in study.models:
+        finding = yield from model_finding(study, subject)
+        yield wording.verdict(study, finding)
+        if finding.key != MISCALIBRATED:
+            groups = yield from group_findings(study, subject)
+            suspects = [own for own in groups if any(j.test_rejects or j.cell_fails for _, j in own.facets)]
+            off = [f"{own.subject.group_by} = {own.subject.group}" for own in suspects if own.key == MISCALIBRATED]
+            if off:
+                model = "The model" if study.multiclass else quoted(subject.model)
+                hidden.append(f"{model} is miscalibrated where {listed(off, 4)}, although not as a whole.")
+    for text in hidden:
+        yield Notice("warning", f"{text} See Subgroups.")

@@ -1,0 +1,258 @@
+"""Every setting, declared once. The form, the flags, validation and the methods table are made from this."""
+
+import csv
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
+from itertools import pairwise
+from typing import Any
+
+from calib_core.errors import InputError, listed, quoted
+from calib_core.metrics import Binning, Options, Resampling
+from calib_core.numerics.bins import MOST_BINS
+from calib_core.recalibrators import METHODS, FitOptions
+
+OFF = "none"
+SECTION_KEYS = (
+    "summary",
+    "reliability",
+    "discrimination",
+    "subgroups",
+    "comparison",
+    "recalibration",
+    "decisions",
+    "methods",
+)
+COLUMNS, READING, BINS, UNCERTAINTY = "Columns", "Reading", "Bins", "Uncertainty"
+DECISIONS, COMPARING, RECALIBRATION, DISPLAY = "Decisions", "Comparing", "Recalibration", "Display"
+SWITCH_WORDS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`kind` is column, text, choice, int, float, switch or data; `many` makes it a list."""
+
+    group: str
+    label: str
+    help: str
+    kind: str
+    many: bool = False
+    choices: tuple[str, ...] = ()
+    limits: tuple[float, float] = (0, 1)
+    common: bool = False
+
+
+def _setting(default: Any, *description: Any, **details: Any) -> Any:
+    return field(default=default, metadata={"spec": Spec(*description, **details)})
+
+
+def _column(label: str, help: str, **details: Any) -> Any:
+    return _setting(None, COLUMNS, label, help, "column", **details)
+
+
+def _choice(group: str, label: str, help: str, *choices: str, **details: Any) -> Any:
+    return _setting(choices[0], group, label, help, "choice", choices=choices, **details)
+
+
+def _number(default: Any, group: str, label: str, help: str, low: float = 0, high: float = 1, **details: Any) -> Any:
+    kind = "int" if isinstance(default, int) else "float"
+    return _setting(default, group, label, help, kind, limits=(low, high), **details)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A column left as None is guessed; "none" turns it off."""
+
+    label: str | None = _column("Outcome", "What happened.", common=True)
+    positive: str | None = _setting(None, COLUMNS, "Event", "The outcome that is predicted.", "text", common=True)
+    models: tuple[str, ...] | None = _column("Predictions", "One column per model or class.", many=True, common=True)
+    weight: str | None = _column("Weights", "Sampling weights or counts.", common=True)
+    group: tuple[str, ...] | None = _column("Groups", "Columns to break the results down by.", many=True, common=True)
+    id: str | None = _column("Id", "Rows that share an id count as one unit.")
+    split: str | None = _column("Split", "Marks train, calibration and test rows.")
+    fold: str | None = _column("Fold", "Folds for judging recalibration.")
+    trials: str | None = _column("Trials", "Cases per row; the outcome then counts events.")
+    predicted: str | None = _column("Predicted label", "The prediction is then the confidence in this label.")
+
+    mode: str = _choice(READING, "Mode", "Two outcomes, or several classes.", "auto", "binary", "multiclass")
+    names: tuple[str, ...] | None = _setting(
+        None, READING, "Names", "Names of the models or classes, in column order.", "text", many=True
+    )
+    scale: str = _choice(READING, "Scale", "What the predictions are.", "probability", "percent", "logit", "score")
+    normalise: bool = _setting(False, READING, "Normalise rows", "Rescale class probabilities to sum to 1.", "switch")
+    weight_type: str = _choice(
+        READING, "Weight type", "A frequency of 3 stands for three rows.", "auto", "sampling", "frequency"
+    )
+    sheet: str | None = _setting(None, READING, "Sheet", "The sheet of a workbook.", "text")
+    date_order: str = _choice(READING, "Date order", "How to read 01/02/2024.", "auto", "day_first", "month_first")
+
+    binning: str = _choice(
+        BINS, "Binning", "How bins are cut.", "equal_width", "equal_mass", "custom", "distinct", common=True
+    )
+    bins: int = _number(10, BINS, "Number of bins", "For equal width and equal mass.", 1, MOST_BINS, common=True)
+    bin_edges: tuple[float, ...] | None = _number(
+        None, BINS, "Custom boundaries", "Rising from 0 to 1, such as 0, 0.1, 0.5, 1.", many=True
+    )
+    bin_closed: str = _choice(BINS, "Bins closed on the", "Left: a value on an edge goes up.", "left", "right")
+    min_bin_size: int = _number(1, BINS, "Minimum rows per bin", "Smaller bins join a neighbour.", 1, 1e9)
+    empty_bins: bool = _setting(False, BINS, "List empty bins", "They never affect a metric.", "switch")
+
+    confidence: float = _number(0.95, UNCERTAINTY, "Confidence level", "For every interval.", 0.5, 0.999, common=True)
+    band: str = _choice(UNCERTAINTY, "CORP band", "Around the diagonal, or the curve.", "consistency", "confidence")
+    bin_interval: str = _choice(
+        UNCERTAINTY, "Bin interval", "For each bin's event rate.", "wilson", "clopper_pearson", "normal", "bootstrap"
+    )
+    resamples: int = _number(1000, UNCERTAINTY, "Resamples", "0 skips bands and resampled intervals.", 0, 10_000)
+    seed: int = _number(0, UNCERTAINTY, "Seed", "The same seed gives the same numbers.", 0, 2**32 - 1)
+    tolerance: float | None = _number(
+        None, UNCERTAINTY, "Tolerance", "Acceptable mean gap. Blank: a tenth of the rarer outcome's share."
+    )
+
+    threshold: float = _number(0.5, DECISIONS, "Decision threshold", "Positive from here up.", common=True)
+    hold_below: float = _number(0.05, DECISIONS, "Hold below", "Where the hold lane ends.")
+    approve_from: float = _number(0.95, DECISIONS, "Approve from", "Where the approve lane starts.")
+    max_lane_error: float = _number(0.05, DECISIONS, "Largest lane error", "The error rate to certify.", 1e-6, 0.5)
+    costs: tuple[float, ...] | None = _number(
+        None, DECISIONS, "Costs", "Of a false positive and a false negative, such as 1, 5.", 1e-12, 1e12, many=True
+    )
+    decision_range: tuple[float, ...] | None = _number(
+        None, DECISIONS, "Decision curve range", "Lowest and highest threshold.", 0, 0.9999, many=True
+    )
+
+    reference_model: str | None = _setting(None, COMPARING, "Reference model", "The first, if not chosen.", "text")
+    cross_groups: bool = _setting(False, COMPARING, "Cross the groups", "Add every combination.", "switch")
+    group_bins: int = _number(4, COMPARING, "Quantile groups", "Parts to cut a numeric group column into.", 2, 100)
+
+    recalibration: str = _choice(
+        RECALIBRATION, "Method", "Compare the usual methods, all, or try one.", "compare", "compare_all", OFF, *METHODS
+    )
+    folds: int = _number(5, RECALIBRATION, "Folds", "Used when there are no calibration rows.", 2, 20)
+    calibration_data: Any = _setting(None, RECALIBRATION, "Calibration file", "Separate rows to fit on.", "data")
+    hal_order: int = _number(1, RECALIBRATION, "Lasso order", "0 for steps, 1 for hinges.")
+    hal_penalty: bool = _setting(True, RECALIBRATION, "Lasso penalty", "Chosen by cross-validation.", "switch")
+    source_rate: float | None = _number(
+        None, RECALIBRATION, "Source event rate", "Where the model was calibrated.", 1e-9, 1 - 1e-9
+    )
+    target_rate: float | None = _number(
+        None, RECALIBRATION, "Target event rate", "Where it will be used.", 1e-9, 1 - 1e-9
+    )
+
+    decimals: int = _number(3, DISPLAY, "Decimals", "Small numbers keep two significant digits.", 0, 12)
+    display: str = _choice(DISPLAY, "Show shares as", "Exports keep unrounded decimals.", "decimal", "percent")
+    axes: str = _choice(DISPLAY, "Axes", "Of reliability diagrams.", "zoomed", "full", "logit", common=True)
+    shown_class: str | None = _setting(None, DISPLAY, "Class in detail", "The top label, if not chosen.", "text")
+    sections: tuple[str, ...] | None = _setting(
+        None, DISPLAY, "Sections", "Which to include.", "choice", many=True, choices=("all", *SECTION_KEYS)
+    )
+    include_rows: bool = _setting(
+        False, DISPLAY, "Rows in exports", "Export the most confidently wrong rows.", "switch"
+    )
+
+    @staticmethod
+    def of(values: Mapping[str, Any]) -> "Settings":
+        """Check values, typed or as text. Blank ones keep their defaults."""
+        for key in values.keys() - SPECS.keys():
+            hint = "".join(f" Did you mean {quoted(close)}?" for close in get_close_matches(str(key), SPECS, 1))
+            raise InputError(f"There is no setting called {quoted(key)}.{hint}")
+        given = {key: _parsed(key, value) for key, value in values.items() if not _is_blank(value)}
+        if "bin_edges" in given:
+            given.setdefault("binning", "custom")
+        settings = Settings(**given)
+        settings._check_together()
+        return settings
+
+    def _check_together(self) -> None:
+        edges, span = self.bin_edges or (), self.decision_range
+        rising = 2 <= len(edges) <= MOST_BINS + 1 and all(a < b for a, b in pairwise(edges))
+        rates = self.source_rate is not None and self.target_rate is not None
+        for key, broken, rule in (
+            (
+                "bin_edges",
+                self.binning == "custom" and not (rising and edges[0] == 0 and edges[-1] == 1),
+                "must rise from 0 to 1, such as 0, 0.1, 0.5, 1",
+            ),
+            ("hold_below", self.hold_below > self.approve_from, "cannot be above the start of the approve lane"),
+            ("costs", self.costs and len(self.costs) != 2, "must be two: a false positive's, then a false negative's"),
+            ("decision_range", span and not (len(span) == 2 and span[0] < span[1]), "must be two rising thresholds"),
+            ("source_rate", self.recalibration == "prevalence" and not rates, "and the target rate are both needed"),
+        ):
+            if broken:
+                raise _invalid(key, rule)
+
+    @property
+    def options(self) -> Options:
+        binning = Binning(self.binning, self.bins, self.bin_edges or (), self.bin_closed, self.min_bin_size)
+        return Options(binning, Resampling(self.confidence, self.resamples, self.seed), self.threshold)
+
+    @property
+    def fit_options(self) -> FitOptions:
+        return FitOptions(self.hal_order, self.hal_penalty, self.seed, self.source_rate, self.target_rate)
+
+    def column(self, key: str) -> str | None:
+        name = getattr(self, key)
+        return None if name == OFF else name
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in self.group or () if name != OFF)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {key: getattr(self, key) for key in SPECS}
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
+
+
+SPECS: dict[str, Spec] = {entry.name: entry.metadata["spec"] for entry in fields(Settings)}
+
+
+def as_text(value: object) -> str:
+    """A setting as a user would type it."""
+    if isinstance(value, tuple | list):
+        items = (as_text(item).replace('"', '""') for item in value)
+        return ", ".join(f'"{item}"' if "," in item or '"' in item else item for item in items)
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "" if value is None else repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _invalid(key: str, rule: str) -> InputError:
+    return InputError(f"{SPECS[key].label} ({key}) {rule}.", setting=key)
+
+
+def _parsed(key: str, value: Any) -> Any:
+    spec = SPECS[key]
+    if not spec.many:
+        return _parsed_item(key, spec, value)
+    if isinstance(value, str):
+        value = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True))
+    items = tuple(_parsed_item(key, spec, item) for item in (value if isinstance(value, Iterable) else [value]))
+    return tuple(dict.fromkeys(items)) if spec.kind == "column" else items
+
+
+def _parsed_item(key: str, spec: Spec, value: Any) -> Any:
+    if spec.kind == "data":
+        return value
+    text = str(value).strip()
+    if spec.kind in ("column", "text"):
+        return text
+    if spec.kind == "switch":
+        if text.lower() not in SWITCH_WORDS:
+            raise _invalid(key, f"must be on or off, not {quoted(text)}")
+        return SWITCH_WORDS[text.lower()]
+    if spec.kind == "choice":
+        if text.lower() not in spec.choices:
+            raise _invalid(key, f"must be {listed(spec.choices, 20, 'or')}, not {quoted(text)}")
+        return text.lower()
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    low, high = spec.limits
+    if not low <= number <= high or (spec.kind == "int" and number % 1):
+        wanted = "a whole number" if spec.kind == "int" else "numbers" if spec.many else "a number"
+        raise _invalid(key, f"must be {wanted} from {low:,.10g} to {high:,.10g}, not {quoted(text)}")
+    return int(number) if spec.kind == "int" else number

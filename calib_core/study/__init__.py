@@ -1,0 +1,1 @@
+"""Computation over a whole dataset: subjects, groups, verdicts and held-out recalibration."""

@@ -1,0 +1,156 @@
+"""Scoring held-out recalibrations against leaving the model alone, and choosing one."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from calib_core import metrics, recalibrators
+from calib_core.data.forecasts import Forecasts
+from calib_core.errors import Undefined
+from calib_core.metrics import Measure, Options, multiclass, paired
+from calib_core.metrics.base import Point, logit_wald, settle
+from calib_core.metrics.ranking import auc_spread
+from calib_core.metrics.scores import logarithmic_loss, row_losses, squared_loss
+from calib_core.metrics.verdict import MISCALIBRATED
+from calib_core.numerics.arrays import Floats
+from calib_core.numerics.design import Spread
+from calib_core.numerics.sample import Sample
+from calib_core.recalibrators import METHODS, Method
+
+from .held_out import Plan, Trial, make_plan, predictions, run_trials, scored, with_predictions
+from .steps import Steps, each, once
+from .study import Scored, Study, Subject, as_sample, evaluate, split
+from .verdicts import model_finding
+
+USUAL = ("intercept", "temperature", "platt", "beta", "isotonic")
+# A simpler method is a near-equal if it gives up at most one standard error, and this share of the best gain.
+GAIN_GIVEN_UP = 0.2
+
+
+def methods_to_try(study: Study) -> tuple[Method, ...]:
+    settings = study.settings
+    if settings.recalibration in METHODS:
+        return (METHODS[settings.recalibration],)
+    if study.raw:
+        return tuple(method for method in METHODS.values() if method.takes_raw_scores)
+    wanted = set(USUAL if settings.recalibration == "compare" else METHODS) - {"prevalence"}
+    if study.multiclass:
+        return tuple(sorted((METHODS[key] for key in METHODS if key in wanted), key=lambda m: m.key != "temperature"))
+    if settings.source_rate is not None and settings.target_rate is not None:
+        wanted.add("prevalence")
+    return tuple(method for method in METHODS.values() if method.key in wanted - {"matrix"})
+
+
+def _losses(key: str, rows: Forecasts, p: Floats) -> Floats:
+    if p.ndim == 1:
+        return row_losses(squared_loss if key == "brier" else logarithmic_loss, rows.y == 1, p)
+    classes = multiclass.ClassForecasts(rows.y, p, rows.design)
+    return classes.squared_losses() if key == "brier" else classes.log_losses()
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    """Held-out predictions for the plan's judged rows."""
+
+    plan: Plan
+    method: Method
+    p: Floats
+    scored: Scored
+    trial: Trial | None = None
+
+    @cached_property
+    def by_fold(self) -> list[Scored]:
+        return [self.scored] if self.plan.count == 1 else split(self.scored, self.plan.fold, self.plan.count)
+
+    def losses(self, key: str) -> Floats:
+        return _losses(key, self.plan.judged, self.p)
+
+    def fitting_log_loss(self, p: Floats) -> float | None:
+        """Of the final map on the rows that it was fitted to, whose predictions are `p`: optimistic."""
+        final, rows = self.trial and self.trial.final, self.plan.fitting
+        return rows.design.mean(_losses("log_loss", rows, final.transform(p))) if final else None
+
+    @cached_property
+    def log_loss(self) -> float:
+        return self.plan.judged.design.mean(self.losses("log_loss"))
+
+    def change(self, key: str, before: "Entrant", options: Options) -> Measure:
+        design, rarer = self.plan.judged.design, as_sample(before.scored).rarer_rows
+        term = metrics.METRICS[key].term
+        return paired.mean_difference(term, self.losses(key) - before.losses(key), design, rarer, options)
+
+    def auc(self, options: Options) -> Measure:
+        """The mean over folds, as pooling the output of different maps would distort the ranking."""
+        parts = self.by_fold
+        if len(parts) == 1:
+            return evaluate(parts[0], "auc", options)
+
+        def compute() -> Point:
+            values = [evaluate(part, "auc", replace(options, intervals=False)).value for part in parts]
+            if None in values:
+                raise Undefined("a fold has only one outcome")
+            value = float(np.mean(np.array(values)))
+
+            def spread() -> Spread:
+                each_fold = (auc_spread(p) if isinstance(p, Sample) else multiclass.macro_auc_spread(p) for p in parts)
+                return Spread(math.hypot(*(own.se for own in each_fold)) / len(parts))
+
+            return Point(value, lambda: logit_wald(value, spread(), options, "DeLong within folds"), "mean over folds")
+
+        design = self.plan.judged.design
+        return settle(compute, metrics.auc.term, options, design, as_sample(self.scored).rarer_rows)
+
+    def distinct_values(self) -> int:
+        return sum(len(as_sample(part).tally.p) for part in self.by_fold)
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """`shown` is the recommended entrant or, failing one, the best; None if no fit exists."""
+
+    subject: Subject
+    plan: Plan
+    before: Entrant
+    entrants: list[Entrant]
+    failures: list[Trial]
+    verdict: str | None
+    recommended: Entrant | None
+    shown: Entrant | None
+
+
+def contest(study: Study, subject: Subject) -> Steps[Contest]:
+    """Raises Undefined if the rows cannot be divided for fitting and judging."""
+    plan = yield from make_plan(study)
+    trials = yield from run_trials(study, plan, subject.index, methods_to_try(study))
+
+    def entrant(trial: Trial | None) -> Entrant:
+        if trial is None:
+            own = predictions(study, plan.judged, subject.index)
+            return Entrant(plan, recalibrators.unchanged, own, scored(study, plan.judged, subject.index))
+        return Entrant(plan, trial.method, trial.held_out, with_predictions(study, plan.judged, trial.held_out), trial)
+
+    fitted = [None, *(trial for trial in trials if not trial.failure)]
+    before, *entrants = yield from once(
+        plan, f"entrants {subject.index}", tuple(trials), lambda: each("Sorting", fitted, entrant)
+    )
+    verdict = None if study.raw else (yield from model_finding(study, subject)).key
+    best = _simplest_of_the_best(entrants, None if study.raw else before)
+    helps = best is not None and (study.raw or (verdict == MISCALIBRATED and best.log_loss < before.log_loss))
+    failures = [trial for trial in trials if trial.failure]
+    return Contest(subject, plan, before, entrants, failures, verdict, best if helps else None, best)
+
+
+def _simplest_of_the_best(entrants: list[Entrant], before: Entrant | None) -> Entrant | None:
+    if not entrants:
+        return None
+    best = min(entrants, key=lambda entrant: entrant.log_loss)
+    allowance = math.inf if before is None else GAIN_GIVEN_UP * (before.log_loss - best.log_loss)
+    design, best_losses = best.plan.judged.design, best.losses("log_loss")
+
+    def is_near(entrant: Entrant) -> bool:
+        behind = entrant.log_loss - best.log_loss
+        return behind <= allowance and behind <= design.mean_spread(entrant.losses("log_loss") - best_losses).se
+
+    return next(entrant for entrant in entrants if entrant is best or is_near(entrant))
