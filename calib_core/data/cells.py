@@ -60,6 +60,13 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
+def spellings(label: str) -> tuple[str, ...]:
+    """The keys under which other tools may write the same label."""
+    key = label_key(label)
+    alike = (("1", "1.0", "true"), ("0", "0.0", "false"))
+    return next((own for own in alike if key in own), (key, f"{key}.0") if key.lstrip("-").isdigit() else (key,))
+
+
 def label_key(text: str) -> str:
     """One spelling for labels that differ only in case, padding or number format."""
     key = " ".join(text.split()).casefold()

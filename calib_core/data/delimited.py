@@ -36,13 +36,14 @@ class Batch:
 
 
 class DelimitedTable(Table):
-    def __init__(self, text: str, data: bytes, source: str, delimiter: str | None = None) -> None:
+    def __init__(self, text: str, data: bytes, source: str, delimiter: str | None, lone_column: str | None) -> None:
         super().__init__(source)
         self.data = data
         self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         if not self.text or self.text.isspace():
             raise InputError("There is no data: the file or text is empty.")
-        self.layout = find_layout(self.text, delimiter)
+        self.layout = find_layout(self.text, delimiter, lone_column)
+        self.delimiter = self.layout.delimiter
         self.names = unique_names(self.layout.header)
         self.notices += self.layout.notices
         self.start = 0
@@ -66,8 +67,8 @@ class DelimitedTable(Table):
         stop = len(self.text)
         for _ in range(50):
             begin = max(self.text.rfind("\n", self.start, stop - 1) + 1, self.start)
-            line = self.text[begin:stop].strip(self.layout.delimiter + " \n")
-            is_note = self.layout.delimiter not in line and " " in line and line.count('"') % 2 == 0
+            line = self.text[begin:stop].strip(self.delimiter + " \n")
+            is_note = self.delimiter not in line and not is_number(line) and " " in line and line.count('"') % 2 == 0
             if begin >= stop or (line and not is_note):
                 break
             if line:
@@ -85,8 +86,12 @@ class DelimitedTable(Table):
             ):
                 begin = self._after_line(max(spot - 4000, self.start))
                 piece = self.text[begin : min(self._after_line(spot), self.stop)]
-                records += read_records(piece, self.layout.delimiter, 4000)[-RECORDS_PER_SPOT:]
-        rows = [self._padded(record.cells) for record in records if self._is_row(record.cells) and record.filled > 1]
+                records += read_records(piece, self.delimiter, 4000)[-RECORDS_PER_SPOT:]
+        rows = [
+            self._padded(record.cells)
+            for record in records
+            if self._is_row(record.cells) and record.filled > (width > 1)
+        ]
         self.preview = {name: [row[k].strip() for row in rows] for k, name in enumerate(self.names[:width])}
         own = {name: decimal_mark(cells) for name, cells in self.preview.items()}
         shown = {own[self.names[k]] for k in self.layout.numeric_columns if k < width} - {None}
@@ -140,7 +145,7 @@ class DelimitedTable(Table):
         end = self._chunk_end(position)
         chunk = self.text[position:end].removesuffix("\n")
         commas = {self.marks[name] == "," for name in numbers}
-        delimiter = self.layout.delimiter
+        delimiter = self.delimiter
         open_quote = chunk.count('"', chunk.rfind("\n") + 1) % 2
         if not chunk.strip() or len(commas) > 1 or (True in commas and delimiter == ",") or open_quote:
             return None
@@ -172,7 +177,7 @@ class DelimitedTable(Table):
         # Unwanted columns are read too, as one character each, so that numpy checks every row's length.
         kinds = ["f8" if name in numbers else "O" if name in texts else "U1" for name in self.names]
         dtype = np.dtype([(f"f{k}", kind) for k, kind in enumerate(kinds)], align=True)
-        return np.loadtxt(chunk.split("\n"), dtype, None, self.layout.delimiter, quotechar='"', ndmin=1)
+        return np.loadtxt(chunk.split("\n"), dtype, None, self.delimiter, quotechar='"', ndmin=1)
 
     def _careful_batch(self, position: int, line: int, numbers: list[str], texts: list[str]) -> Batch:
         rows, lines, end, next_line = self._careful_rows(position, line)
@@ -199,7 +204,7 @@ class DelimitedTable(Table):
                 begin, end = end, self._after_line(end)
                 yield self.text[begin:end]
 
-        reader = csv.reader(text_lines(), delimiter=self.layout.delimiter, skipinitialspace=True)
+        reader = csv.reader(text_lines(), delimiter=self.delimiter, skipinitialspace=True)
         rows, lines, done, width = [], [], 0, len(self.names)
         try:
             for cells in reader:
@@ -221,7 +226,7 @@ class DelimitedTable(Table):
         """A stray quotation mark would swallow the rows after it without a trace."""
         numeric = self.layout.numeric_columns
         for inner in (text for cell in record.cells for text in cell.split("\n")[1:]):
-            cells = inner.split(self.layout.delimiter)
+            cells = inner.split(self.delimiter)
             if (
                 len(cells) == len(self.names)
                 and numeric

@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -99,7 +100,8 @@ def load_dataset(table: Table, settings: Settings) -> Generator[float, None, Dat
 def _columns_needed(table: Table, settings: Settings) -> tuple[list[str], list[str]]:
     """Those to parse as numbers and as text, so that one pass over the file gets them all."""
     columns = profiles(table)
-    numbers, texts = list(settings.models or ()), []
+    numbers = list(settings.models or ())
+    texts: list[str] = []
     for key in ("label", "weight", "trials", "predicted", "split", "fold", "id"):
         if name := settings.column(key):
             counts_events = key == "label" and settings.column("trials")
@@ -166,12 +168,12 @@ def with_calibration_file(dataset: Dataset, table: Table, settings: Settings) ->
         if table.sha256 == dataset.table.sha256:
             raise InputError("it is the file being evaluated, so results would not be held out.")
         names = {key: settings.column(key) for key in ("label", "weight", "trials", "predicted")}
-        roles = {key: table.find(name) if name else OFF for key, name in names.items()}
+        roles: dict[str, Any] = {key: table.find(name) if name else OFF for key, name in names.items()}
         roles["id"] = settings.id if settings.id in table.names else OFF
         models = tuple(table.find(name) for name in settings.models or ())
         own = replace(
             settings, split=OFF, fold=OFF, group=(), models=models, positive=dataset.meaning.positive, **roles
-        )  # type: ignore[arg-type]
+        )
         other = yield from load_dataset(table, own)
         if (other.meaning.multiclass, len(other.evaluation.p)) != (
             dataset.meaning.multiclass,

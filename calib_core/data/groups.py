@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -110,7 +111,7 @@ def _quantile_groups(values: Floats, counts: Floats, parts: int) -> tuple[Ints, 
             [f"{float(f'{end:.{digits}g}'):.{max(digits, 12)}g}" for end in ends]
             for ends in zip(lows, highs, strict=True)
         ]
-        if all(below[1] != above[0] for below, above in zip(spelt, spelt[1:], strict=False)):
+        if all(below[1] != above[0] for below, above in pairwise(spelt)):
             break
     labels = [" to ".join(dict.fromkeys(ends)) for ends in spelt]
     return np.where(np.isnan(values), len(labels), np.searchsorted(lows, values, "right") - 1), labels

@@ -7,7 +7,7 @@ import numpy as np
 from calib_core.errors import Fix, InputError, listed, quoted
 from calib_core.numerics.arrays import Bools, Ints
 
-from .cells import MISSING, MISSING_NUMBER, is_number, label_key
+from .cells import MISSING, MISSING_NUMBER, is_number, label_key, spellings
 from .table import Table
 from .vocabulary import KNOWN_PAIRS
 
@@ -68,8 +68,7 @@ def choose_event(column: str, shown: dict[str, str], given: str | None, implied:
     values = listed(map(quoted, shown.values()))
     if given is not None:
         key = label_key(given)
-        same = {"true": "1", "false": "0", "1": "true", "0": "false"}.get(key)
-        key = same if key not in shown and same in shown else key
+        key = key if key in shown else next((same for same in spellings(key) if same in shown), key)
         if key not in shown and len(shown) > 1:
             message = f"The event {quoted(given)} does not occur in {quoted(column)}, which holds {values}."
             raise InputError(message, *fixes, setting="positive")

@@ -116,8 +116,10 @@ class _Judge:
         return len(cells) > 2 or sum(count for cell, count in self.seen[-1].items() if cell in ("0", "1")) == 1
 
 
-def find_layout(text: str, delimiter: str | None = None) -> Layout:
+def find_layout(text: str, delimiter: str | None, lone_column: str | None) -> Layout:
     head = text[: text.find("\n", HEAD_CHARACTERS) + 1 or len(text)]
+    if lone_column and (layout := _one_column(head, lone_column)):
+        return layout
     delimiter = delimiter or _choose_delimiter(head)
     records = read_records(head, delimiter, HEAD_RECORDS)
     width, _ = _usual_width(records)
@@ -148,6 +150,15 @@ def find_layout(text: str, delimiter: str | None = None) -> Layout:
         notices.append(Notice("info", f"The header is on line {heading.first_line}; {_not_read(skipped)}."))
     header = _aligned(heading, [record for record in rows if len(record.cells) == width], width)
     return Layout(delimiter, header, heading.cells, heading.last_line, rows, judge.numeric, notices)
+
+
+def _one_column(head: str, name: str) -> Layout | None:
+    records = read_records(head, ";", HEAD_RECORDS)
+    if not records or [cell.strip().casefold() for cell in records[0].cells] != [name.casefold()]:
+        return None
+    heading, *rows = records
+    delimiter = ";" if any("," in row.cells[0] for row in rows) or "," in name else ","
+    return Layout(delimiter, heading.cells, heading.cells, heading.last_line, rows, [0], [])
 
 
 def _not_read(count: int) -> str:

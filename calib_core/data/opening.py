@@ -29,27 +29,32 @@ OTHER_FORMATS = {
 SAVE_AS = "Save the table as CSV, xlsx, xls or ods."
 
 
-def open_table(data: Any, sheet: str | None = None) -> Table:
+def open_table(data: Any, sheet: str | None = None, lone_column: str | None = None) -> Table:
+    """A file may have a single column only if that is headed `lone_column`."""
     if isinstance(data, Table):
         return data
     if isinstance(data, bytes):
-        return read_bytes(data, "data in memory", sheet)
+        return read_bytes(data, "data in memory", sheet, lone_column)
     if not isinstance(data, str | os.PathLike):
         return FrameTable(data)
-    path = Path(data)
+    return read_bytes(read_path(data), Path(data).name, sheet, lone_column)
+
+
+def read_path(path: str | os.PathLike[str]) -> bytes:
     try:
-        check_size(path.stat().st_size)
-        content = path.read_bytes()
+        check_size(Path(path).stat().st_size)
+        return Path(path).read_bytes()
+    except InputError:
+        raise
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {quoted(path, 200)}: {getattr(error, 'strerror', None) or error}.") from error
-    return read_bytes(content, path.name, sheet)
 
 
-def read_bytes(data: bytes, source: str, sheet: str | None = None) -> Table:
+def read_bytes(data: bytes, source: str, sheet: str | None = None, lone_column: str | None = None) -> Table:
     check_size(len(data))
     content = _unzipped(data) if data.startswith(GZIP) else data
     if content.startswith(WORKBOOKS):
-        return _workbook(content, data, source, sheet)
+        return _workbook(content, data, source, sheet, lone_column)
     for signature, name in OTHER_FORMATS.items():
         if content.startswith(signature):
             raise InputError(f"This is a {name} file. {SAVE_AS}")
@@ -57,7 +62,7 @@ def read_bytes(data: bytes, source: str, sheet: str | None = None) -> Table:
     text = "\0" if decoded is None else str(decoded)
     if "\0" in text:
         raise InputError(f"This is not text in UTF-8, UTF-16 (with a byte-order mark) or Windows-1252. {SAVE_AS}")
-    return DelimitedTable(text, data, source)
+    return DelimitedTable(text, data, source, None, lone_column)
 
 
 def _unzipped(data: bytes) -> bytes:
@@ -78,7 +83,7 @@ def _cell_text(cell: object) -> str:
     return " ".join(str(cell).replace("\0", "").splitlines())
 
 
-def _workbook(content: bytes, data: bytes, source: str, sheet: str | None) -> Table:
+def _workbook(content: bytes, data: bytes, source: str, sheet: str | None, lone_column: str | None) -> Table:
     """A sheet is written out as text, so that one reader serves both. Its row numbers become line numbers."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
@@ -90,7 +95,8 @@ def _workbook(content: bytes, data: bytes, source: str, sheet: str | None) -> Ta
             message = f"There is no sheet {quoted(sheet)}. The sheets are {listed(map(quoted, names))}."
             raise InputError(message, *fixes, setting="sheet")
         # Unless one is chosen, a cover sheet is passed over for the first that holds two columns with numbers.
-        chosen, rows = "", []
+        chosen = ""
+        rows: list[list[Any]] = []
         for name in [sheet] if sheet else names:
             cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             holds_numbers = sum(len(row) > 1 and any(isinstance(c, float) for c in row) for row in cells[:200]) > 1
@@ -104,7 +110,7 @@ def _workbook(content: bytes, data: bytes, source: str, sheet: str | None) -> Ta
     csv.writer(text, lineterminator="\n").writerows([_cell_text(cell) for cell in row] for row in rows)
     others = tuple(Fix(f"Read {quoted(name)}", {"sheet": name}) for name in names if name != chosen)[:8]
     try:
-        table = DelimitedTable(text.getvalue(), data, source, ",")
+        table = DelimitedTable(text.getvalue(), data, source, ",", lone_column)
     except InputError as error:
         raise InputError(f"Sheet {quoted(chosen)}: {error}", *others) from error
     table.sheets, table.sheet = names, chosen

@@ -8,7 +8,7 @@ from calib_core.errors import Fix, InputError, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats, expit, softmax
 from calib_core.numerics.checks import ROUNDING
 
-from .cells import label_key
+from .cells import spellings
 from .labels import read_labels
 from .table import Table
 
@@ -39,7 +39,8 @@ class Recipe:
             values = self._summing_to_one(table, values, checked)
         if self.predicted is not None:
             calls = read_labels(table, self.predicted)
-            values = np.where(calls.equal(label_key(self.event or "")), values, self._other(values))
+            is_event = calls.lookup(dict.fromkeys(spellings(self.event or ""), 1)) == 1
+            values = np.where(is_event, values, self._other(values))
             values[:, calls.codes < 0] = np.nan
         return self._other(values) if self.complement else values
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,6 +52,7 @@ class Table(ABC):
     marks: dict[str, str | None]
     lines: Ints
     line_word = "line"
+    delimiter = ","
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -73,7 +74,7 @@ class Table(ABC):
     def records(self) -> Iterator[Sequence[str]]:
         """Every row, as the text it was given in."""
 
-    def load(self, numbers: Iterable[str] = (), texts: Iterable[str] = ()) -> Iterator[float]:
+    def load(self, numbers: Iterable[str] = (), texts: Iterable[str] = ()) -> Generator[float, None, None]:
         numbers = [name for name in dict.fromkeys(numbers) if name not in self.parsed_numbers]
         texts = [name for name in dict.fromkeys(texts) if name not in self.parsed_texts]
         if numbers or texts:

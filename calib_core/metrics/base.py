@@ -17,7 +17,7 @@ from calib_core.numerics.sample import Sample
 
 # A share can be displayed as a percentage; a cut is printed with every digit that it needs.
 Unit = Literal["share", "number", "count", "p", "cut"]
-FEW = 30
+FEW, APPROXIMATE = 30, " (approximate)"
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,10 @@ class Measure:
     noise_floor: float | None = None
     p_value: float | None = None
     note: str | None = None
+
+    @property
+    def approximate(self) -> bool:
+        return self.interval_method.endswith(APPROXIMATE)
 
 
 @dataclass(frozen=True)
@@ -150,7 +154,7 @@ def settle(compute: Callable[[], Point], term: Term, options: Options, design: D
         plain,
         low=float(min(max(interval.low, term.limits[0]), value)),
         high=float(max(min(interval.high, term.limits[1]), value)),
-        interval_method=interval.method + (" (approximate)" if approximate else ""),
+        interval_method=interval.method + APPROXIMATE * approximate,
         noise_floor=interval.noise_floor,
     )
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calib_core.errors import Undefined
-from calib_core.numerics.arrays import Floats, distinct, dot, logit, percentiles, ratio, remembered, running_total
+from calib_core.numerics.arrays import Floats, Ints, distinct, dot, logit, percentiles, ratio, remembered, running_total
 from calib_core.numerics.bins import mass_starts
 from calib_core.numerics.cells import Cells, Resampling, local_design_effect
 from calib_core.numerics.sample import Sample
@@ -96,7 +96,7 @@ def global_tests(sample: Sample, resampling: Resampling, family: int = 1) -> Glo
 def _simulated(sample: Sample, resampling: Resampling, family: int, sd: float) -> tuple[float, float, int]:
     """Monte Carlo p-values on cells, drawing until each is clearly large or fine enough for the family."""
     tally = sample.tally
-    starts = np.arange(len(tally.p))
+    starts: Ints = np.arange(len(tally.p))
     if len(starts) > SIMULATED_CELLS:
         starts = mass_starts(running_total(tally.calibrated_variance + 1e-300), SIMULATED_CELLS)
     cells = Cells(sample, starts)
@@ -185,7 +185,7 @@ def spiegelhalter_p(sample: Sample, options: Options) -> Point:
 def hosmer_lemeshow(sample: Sample) -> tuple[float, int]:
     """The statistic and its number of groups: deciles of p, closed on the right, repeats merged."""
     tally = sample.tally
-    breaks = distinct(percentiles(tally.p, tally.cumulative[1:], np.arange(11) * 0.1))
+    breaks = distinct(percentiles(tally.p, tally.cumulative[1:], np.linspace(0, 1, 11)))
     starts = distinct(np.append(np.searchsorted(tally.p, breaks[1:-1], "right"), 0))
     cells = Cells(sample, starts[starts < len(tally.p)])
     variance = cells.total(tally.w * (1 - tally.p)) / cells.weight * cells.p / cells.effective_rows

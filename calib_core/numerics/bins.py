@@ -39,6 +39,7 @@ class Bins:
 
 def cut(tally: Tally, binning: Binning) -> Bins:
     size = len(tally.p)
+    inner: Ints
     if binning.scheme == "distinct":
         if size > MOST_BINS:
             raise Undefined(f"there are {size:,} distinct predictions, and at most {MOST_BINS:,} can each have a bin")
@@ -68,7 +69,8 @@ def fine_starts(tally: Tally, count: int) -> Ints:
     size = len(tally.p)
     if size <= count:
         return np.arange(size)
-    angles = np.linspace(*np.arcsin(np.sqrt(tally.p[[0, -1]])), count // 2, endpoint=False)
+    first, last = np.arcsin(np.sqrt(tally.p[[0, -1]]))
+    angles = np.linspace(first, last, count // 2, endpoint=False)
     from_end = 2 ** np.arange(int(np.log2(2 * size / count)) + 1)
     by_width = np.searchsorted(tally.p, np.sin(angles) ** 2)
     starts = distinct(np.concatenate([mass_starts(tally.cumulative, count // 2), by_width, from_end, size - from_end]))

@@ -114,6 +114,13 @@ class PythonText:
     def clip(self, x: Code, low: float, high: float) -> Code:
         return self._named(f"min(max({x}, {float(low)!r}), {float(high)!r})")
 
+    def within(self, x: Code, low: float, high: float) -> Code:
+        self.lines += [f"if not {low:g} <= {x} <= {high:g}:", f'    raise ValueError(f"{{{x}}} is out of range")']
+        return x
+
+    def either(self, condition: str, if_so: Code, otherwise: Code) -> Code:
+        return self._named(f"{if_so} if {condition} else {otherwise}")
+
     def _table(self, numbers: Sequence[float]) -> Code:
         return self._named(repr([float(number) for number in numbers]))
 
@@ -151,6 +158,12 @@ class SqlText:
     def clip(self, x: Code, low: float, high: float) -> Code:
         x, a, b = self._column(x), literal(low), literal(high)
         return self.named(f"CASE WHEN {x} < {a} THEN {a} WHEN {x} > {b} THEN {b} ELSE {x} END")
+
+    def within(self, x: Code, low: float, high: float) -> Code:
+        return self.named(f"CASE WHEN {x} BETWEEN {literal(low)} AND {literal(high)} THEN {x} END")
+
+    def either(self, condition: str, if_so: Code, otherwise: Code) -> Code:
+        return self.named(f"CASE WHEN {condition} THEN {if_so} WHEN NOT {condition} THEN {otherwise} END")
 
     def _cases(self, x: Code, knots: Sequence[float], results: Sequence[object]) -> Code:
         below = "".join(

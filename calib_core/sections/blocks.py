@@ -1,7 +1,7 @@
 """What a section is made of. Blocks hold numbers and words, and know nothing of any output format."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from calib_core.errors import Notice
@@ -149,6 +149,14 @@ def walk(blocks: Sequence[Block]) -> Iterator[Block]:
             yield from walk(block.blocks)
         else:
             yield block
+
+
+def without_rows(blocks: Sequence[Block]) -> list[Block]:
+    return [
+        replace(block, blocks=without_rows(block.blocks)) if isinstance(block, Group) else block
+        for block in blocks
+        if not (isinstance(block, Table) and block.row_level)
+    ]
 
 
 def gathered(content: Content) -> Generator[Progress, None, list[Block]]:

@@ -60,11 +60,8 @@ class Axis:
             labels = [f"{100 * mark:.6g}%" if in_percent else f"{mark:.6f}".rstrip("0") for mark in marks]
             return axis | {"tickvals": logit(marks).tolist(), "ticktext": labels}
         if self.scale == "log" and self.limits:
-            return (
-                axis
-                | {"dtick": "D2" if self.limits[1] < 1000 * self.limits[0] else 1, "tickformat": "~g"}
-                | {"minorloglabels": "complete"}
-            )
+            step = "D2" if self.limits[1] < 1000 * self.limits[0] else 1
+            return axis | {"dtick": step, "tickformat": "~g", "minorloglabels": "complete"}
         return axis | ({"tickformat": "~%"} if in_percent else {"exponentformat": "e"})
 
     def cell(self, value: float) -> Cell:
@@ -84,7 +81,7 @@ def _tint(index: int, opacity: float) -> str:
 
 @dataclass
 class Chart:
-    """`beneath` adds a strip under the plot that shares its x axis. Series differ in dash and symbol, not only colour."""
+    """`beneath` adds a strip that shares the x axis. Series differ in dash and symbol, not only in colour."""
 
     title: str
     x: Axis

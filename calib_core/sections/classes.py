@@ -35,7 +35,8 @@ def overview(study: Study) -> Content:
     terms = [term_of(top[0].sample, key) for key in PER_CLASS]
     note = (
         "Each class's probability against the rest (classwise calibration); its events are its support. The first row "
-        f"is confidence in the top label against being right. Verdicts are adjusted for their number. {interval_note(study, True)}"
+        "is confidence in the top label against being right. Verdicts are adjusted for their number. "
+        f"{interval_note(study, True)}"
     )
     yield Table("Each class", ["Class", *terms, "Verdict"], rows, note, sortable=True)
     drawn = each_class

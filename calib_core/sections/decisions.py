@@ -117,5 +117,6 @@ def _decision_curve(study: Study) -> Figure:
         chart.band(subject.name, subject.index, cuts, below, above, 0.16 / len(study.models) ** 0.5)
         chart.line(subject.name, subject.index, cuts, value)
     return chart.figure(
-        f"A model is worth using at the thresholds where it lies above both grey lines. Shaded: pointwise {study.level} band."
+        "A model is worth using at the thresholds where it lies above both grey lines. Shaded: pointwise "
+        f"{study.level} band."
     )

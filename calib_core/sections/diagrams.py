@@ -72,7 +72,8 @@ def zoom_note(axis: Axis, series: Sequence[Series]) -> str:
 
 
 def histogram_edges(axis: Axis) -> Floats:
-    edges = np.linspace(*axis.place(axis.limits or (0, 1)), HISTOGRAM_BINS + 1)
+    low, high = axis.place(axis.limits or (0, 1))
+    edges = np.linspace(low, high, HISTOGRAM_BINS + 1)
     return expit(edges) if axis.scale == "logit" else edges
 
 

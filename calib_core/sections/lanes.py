@@ -102,7 +102,8 @@ def lane_table(study: Study, subjects: list[Subject], names: list[str], title: s
     wrongs = ("a right top label", "a wrong one") if study.multiclass else ("an event", "a non-event")
     note = (
         f"An error is {wrongs[0]} that is held, {wrongs[1]} that is approved, or a row in review that the threshold "
-        f"miscalls. Bounds are one-sided {study.level} Clopper-Pearson, and hold for cuts chosen before seeing these data."
+        f"miscalls. Bounds are one-sided {study.level} Clopper-Pearson, and hold for cuts chosen before "
+        "seeing these data."
     )
     if subjects[0].sample.design.ids is not None:
         note += " They count ids, not rows."

@@ -73,7 +73,8 @@ def _calibration(study: Study) -> str:
 def _uncertainty(study: Study) -> str:
     settings = study.settings
     text = (
-        f"Intervals are {study.level}. Scores, O:E, slope and intercepts have closed-form sandwich intervals; bin rates "
+        f"Intervals are {study.level}. Scores, O:E, slope and intercepts have closed-form sandwich "
+        "intervals; bin rates "
         f"have {BIN_INTERVALS[settings.bin_interval]} intervals, and rates at the threshold Wilson intervals."
     )
     if not settings.resamples:
@@ -103,15 +104,18 @@ def _recalibration(study: Study) -> Steps[str]:
         return f"Recalibration was not assessed: {reason}."
     return (
         f"Recalibration ({listed((method.label for method in methods_to_try(study)), 20)}) was {plan.description}. A "
-        "method was recommended only if miscalibration was found and held-out log loss fell; among near-equals, the simplest."
+        "method was recommended only if miscalibration was found and held-out log loss fell; among "
+        "near-equals, the simplest."
     )
 
 
 def _decisions(study: Study) -> str:
     settings = study.settings
     return (
-        f"Lanes were cut at {settings.hold_below:g} and {settings.approve_from:g}. Safe thresholds for an error rate of "
-        f"{settings.max_lane_error:g} came from exact binomial tests in a fixed sequence. Net benefit has a pointwise band."
+        f"Lanes were cut at {settings.hold_below:g} and {settings.approve_from:g}. Safe thresholds for an "
+        "error rate of "
+        f"{settings.max_lane_error:g} came from exact binomial tests in a fixed sequence. Net benefit has a "
+        "pointwise band."
     )
 
 

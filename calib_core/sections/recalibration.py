@@ -101,7 +101,7 @@ def _comparison(study: Study, result: Contest) -> Content:
 
     rows = yield from each("Scoring recalibrations", [before] * (not study.raw) + result.entrants, row)
     log_loss, brier, ece, auc = (term_of(subject.scored, key) for key in ("log_loss", "brier", "ece", "auc"))
-    columns = [
+    columns: list[str | Term] = [
         "Method",
         log_loss,
         *["Change"] * (not study.raw),

@@ -6,6 +6,7 @@ import numpy as np
 
 from calib_core.data.groups import Grouping
 from calib_core.errors import counted, listed, quoted
+from calib_core.metrics.base import Term
 from calib_core.metrics.verdict import MISCALIBRATED
 from calib_core.study.steps import each
 from calib_core.study.study import Study, Subject, evaluate, term_of
@@ -85,12 +86,15 @@ def _table(study: Study, grouping: Grouping, groups: list[list[Finding]]) -> Con
 
     rows = yield from each("Assessing groups", [finding for own in groups for finding in own], row)
     scored = groups[0][0].subject.scored
-    columns = [grouping.name, *["Model"] * several, term_of(scored, "n")]
+    columns: list[str | Term] = [grouping.name, *["Model"] * several, term_of(scored, "n")]
     columns += (["Expected, weighted", "Observed, weighted"] if sampled else ["Expected"]) * expected
     columns += [term_of(scored, key) for key in keys] + ["Verdict"] * (not study.raw)
     note = interval_note(study, not study.raw)
     if not study.raw:
-        note += " Compare ECE with its floor, not between groups. Verdicts are adjusted by Holm's method; intervals are not."
+        note += (
+            " Compare ECE with its floor, not between groups. Verdicts are adjusted by Holm's method; "
+            "intervals are not."
+        )
     if study.multiclass:
         every = groups_test_every_class(study)
         note += " Verdicts cover the top label" + (
@@ -124,11 +128,12 @@ def _forest(study: Study, grouping: Grouping, groups: list[list[Finding]], total
         study.show.percent,
         height,
     )
-    chart.guide(*[[neutral] * 2, [-0.5, len(groups) - 0.5]][:: -1 if across else 1])
+    level, ends = [neutral] * 2, [-0.5, len(groups) - 0.5]
+    chart.guide(*((ends, level) if across else (level, ends)))
     for k, subject in enumerate(study.models):
         position = np.arange(len(groups)) + (k - (count - 1) / 2) * 0.7 / count
-        place = (position, values[k]) if across else (values[k], position)
-        chart.points(subject.name, subject.index, *place, (low[k], high[k]), joined=across)
+        x, y = (position, values[k]) if across else (values[k], position)
+        chart.points(subject.name, subject.index, x, y, (low[k], high[k]), joined=across)
     caption = f"With {study.level} intervals." + (
         "" if study.raw else " Above 1, the predictions are too low. Values off the scale are drawn at its edge."
     )

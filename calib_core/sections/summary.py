@@ -14,6 +14,7 @@ from .discrimination import RANKING, roc_chart
 from .tables import interval_note, metric_table
 
 BINARY = ("brier", "log_loss", "auc", "ece", "oe_ratio", "slope", "mcb")
+COUNTS = ("n", "events")
 CLASSES = ("accuracy", "log_loss", "brier", "auc", "ece", "mce", "classwise_ece")
 
 
@@ -33,7 +34,7 @@ def build(study: Study) -> Content:
         yield Text(
             "These are raw scores, so there is no verdict on calibration. See Recalibration for probabilities.", True
         )
-        table = yield from metric_table(study, "Ranking", RANKING, study.models, interval_note(study))
+        table = yield from metric_table(study, "Ranking", RANKING + COUNTS, study.models, interval_note(study))
         yield Group("pair", [roc_chart(study, study.models), table])
         return
     if study.estimates_only:
@@ -41,10 +42,9 @@ def build(study: Study) -> Content:
     else:
         yield from _verdicts(study)
     yield from compute_bands(study, study.models)
+    keys = headline_keys(study) + (("n",) if study.multiclass else COUNTS)
     title = "Top-label reliability (CORP)" if study.multiclass else "Reliability (CORP)"
-    table = yield from metric_table(
-        study, "Headline metrics", headline_keys(study), study.models, interval_note(study, True)
-    )
+    table = yield from metric_table(study, "Headline metrics", keys, study.models, interval_note(study, True))
     yield Group(
         "pair" if len(study.models) <= 4 else "stack", [corp_diagram(study, series_of(study.models), title), table]
     )

@@ -72,7 +72,10 @@ def _unsettled(study: Study, judgement: Judgement, with_rows: bool) -> str:
     rows = evidence.rows_needed() if with_rows else None
     if rows is None:
         return text
-    return f"{text} About {rows:,.0f} rows would be needed to show it within the tolerance of {study.show(evidence.tolerance)}."
+    return (
+        f"{text} About {rows:,.0f} rows would be needed to show it within the tolerance of "
+        f"{study.show(evidence.tolerance)}."
+    )
 
 
 def _clause(study: Study, facet: Subject, judgement: Judgement, in_full: bool) -> str:

@@ -14,7 +14,7 @@ from calib_core.metrics.base import Term
 from calib_core.metrics.multiclass import ClassForecasts
 from calib_core.numerics.arrays import Ints
 from calib_core.numerics.sample import Sample, rows_by_code
-from calib_core.settings import COLUMNS, READING, SPECS, Settings
+from calib_core.settings import COLUMNS, OFF, READING, SPECS, Settings
 
 from .steps import Steps, each, labelled, once
 
@@ -184,7 +184,12 @@ def prepare(table: Table, guess: Guess, calibration: Table | None = None) -> Ste
     yield from each(
         "Sorting", range(len(rows.p)), rows.classes.against_rest if dataset.meaning.multiclass else rows.sample
     )
-    resolved = replace(settings, positive=dataset.meaning.positive, group=settings.group or ("none",))
+    resolved = replace(
+        settings,
+        positive=dataset.meaning.positive,
+        group=settings.group or (OFF,),
+        calibration_data=calibration and calibration.source,
+    )
     study = Study(dataset, resolved, groupings, guess.notices + dataset.notices)
     study.position("shown_class" if study.multiclass else "reference_model")
     return study

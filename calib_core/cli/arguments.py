@@ -1,0 +1,71 @@
+"""The command line. Each setting's flag is made from its declaration."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from pathlib import Path
+from typing import Any
+
+from calib_core.metrics.verdict import VERDICTS
+from calib_core.settings import SPECS, Settings, as_text
+from calib_core.version import VERSION
+
+FORMATS = ("text", "json", "csv", "html")
+PLACEHOLDERS = {"column": "COLUMN", "text": "TEXT", "int": "N", "float": "X", "data": "FILE", "choice": "CHOICE"}
+
+
+def flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def _add_settings(command: ArgumentParser) -> None:
+    command.add_argument("--settings", metavar="REPORT.json", type=Path, help="start from a saved report's settings")
+    groups = {name: command.add_argument_group(name) for name in dict.fromkeys(spec.group for spec in SPECS.values())}
+    for key, spec in SPECS.items():
+        default = as_text(getattr(Settings, key))
+        text = f"{spec.label}. {spec.help}" + f" One of: {', '.join(spec.choices)}." * bool(spec.choices)
+        how: dict[str, Any] = {"action": BooleanOptionalAction}
+        if spec.kind != "switch":
+            how = {"metavar": PLACEHOLDERS[spec.kind] + ",..." * spec.many}
+        groups[spec.group].add_argument(flag(key), default=SUPPRESS, help=text + f" [{default}]" * bool(default), **how)
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser("calib", description="Can I trust this model's probabilities?", allow_abbrev=False)
+    top.add_argument("--version", action="version", version=VERSION)
+    commands = top.add_subparsers(dest="command", required=True)
+
+    def command(name: str, about: str, usage: str | None = None) -> ArgumentParser:
+        return commands.add_parser(name, help=about, description=about, usage=usage, allow_abbrev=False)
+
+    serve = command("serve", "Serve the app on this machine only.")
+    serve.add_argument("--port", type=int, default=8000, metavar="N", help="0 picks a free one [8000]")
+
+    build = command("build", "Write the app as a static site, or as one HTML file.")
+    target = build.add_mutually_exclusive_group(required=True)
+    target.add_argument("directory", nargs="?", metavar="DIR", type=Path)
+    target.add_argument("--single-file", metavar="FILE.html", type=Path)
+
+    report = command("report", "Analyse a file.", "calib report FILE [options]")
+    report.add_argument("file", metavar="FILE", help="CSV, xlsx, xls, ods or gzip; - for standard input")
+    report.add_argument("--format", choices=FORMATS, help="[by the extension of OUT, or else text]")
+    report.add_argument("-o", "--output", metavar="OUT", type=Path)
+    report.add_argument(
+        "--fail-on", choices=VERDICTS[:2], help="exit with status 1 if any model's verdict is this one, or worse"
+    )
+    _add_settings(report)
+
+    fit = command(
+        "fit",
+        "Save a recalibration: the one named, or else the one recommended.",
+        "calib fit FILE -o MAP.json [options]",
+    )
+    fit.add_argument("file", metavar="FILE")
+    fit.add_argument("-o", "--output", metavar="MAP.json", type=Path, help="end it in .py or .sql to get code instead")
+    _add_settings(fit)
+
+    apply = command("apply", "Add a saved map's probabilities to a file, which needs no outcomes.")
+    apply.add_argument("map", metavar="MAP.json", type=Path)
+    apply.add_argument("file", metavar="FILE")
+    apply.add_argument("-o", "--output", metavar="OUT.csv", type=Path)
+    apply.add_argument("--models", metavar="COLUMN,...", help="the predictions, if they are not named as when fitted")
+    apply.add_argument("--sheet", metavar="TEXT", help=SPECS["sheet"].help)
+    return top

@@ -1,0 +1,120 @@
+"""What each command does. Each returns its exit status."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from calib_core import website
+from calib_core.analysis import Earlier, build_report, open_study
+from calib_core.data.opening import open_table, read_path
+from calib_core.errors import Fix, InputError, counted, quoted
+from calib_core.metrics.verdict import VERDICTS
+from calib_core.production import load_map
+from calib_core.production.fitting import chosen_method, final_map
+from calib_core.production.scored_rows import write_scored
+from calib_core.recalibrators import unchanged
+from calib_core.report.terminal import printable
+from calib_core.settings import SPECS, Settings
+from calib_core.study.cautions import notices
+from calib_core.study.steps import finish
+from calib_core.study.study import Study
+from calib_core.study.verdicts import model_finding
+
+from .arguments import FORMATS
+from .console import refuse_to_overwrite, with_progress, writing
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def _data(file: str) -> str | bytes:
+    return sys.stdin.buffer.read() if file == "-" else file
+
+
+def _study(arguments: Namespace) -> Study:
+    given: dict[str, Any] = {key: value for key, value in vars(arguments).items() if key in SPECS}
+    earlier = Earlier({})
+    if arguments.settings:
+        earlier = Earlier.read(read_path(arguments.settings), arguments.settings.name)
+        # A report keeps only the name of its calibration file, which is looked for beside the data.
+        if name := earlier.settings.get("calibration_data"):
+            given.setdefault("calibration_data", Path(arguments.file).parent / Path(str(name)).name)
+    refuse_to_overwrite(arguments.output, arguments.file, given.get("calibration_data"))
+    study = with_progress(open_study(_data(arguments.file), earlier.settings | given))
+    for notice in earlier.differences(study):
+        _say(f"calib: {notice.text}")
+    return earlier.compared_with(study)
+
+
+def report(arguments: Namespace) -> int:
+    study = _study(arguments)
+    if arguments.fail_on and study.raw:
+        raise InputError("Raw scores get no verdict, so --fail-on has nothing to check.")
+    extension = arguments.output.suffix.lower()[1:].replace("htm", "html")[:4] if arguments.output else ""
+    kind = arguments.format or (extension if extension in FORMATS else "text")
+    with writing(arguments.output) as write:
+        write(getattr(with_progress(build_report(study)), f"to_{kind}")())
+    failing = VERDICTS[: VERDICTS.index(arguments.fail_on) + 1] if arguments.fail_on else ()
+    findings = [finish(model_finding(study, subject)) for subject in study.models if failing]
+    failed = [f"{finding.subject.model} is {finding.key}" for finding in findings if finding.key in failing]
+    if failed:
+        _say(f"calib: {'; '.join(failed)}.")
+    return int(bool(failed))
+
+
+def fit(arguments: Namespace) -> int:
+    study = _study(arguments)
+    if len(study.models) > 1:
+        columns = [recipe.columns for recipe in study.dataset.meaning.recipes]
+        fixes = [Fix(f"For {quoted(own[0])}", {"models": own}) for own in columns[:8]]
+        raise InputError(f"A map is for one model, and there are {len(columns)}. Choose one.", *fixes)
+    for notice in notices(study):
+        _say(notice.text)
+    method = with_progress(chosen_method(study, 0))
+    saved = final_map(study, 0, method)
+    writers = {".py": saved.to_python, ".sql": saved.to_sql}
+    with writing(arguments.output) as write:
+        write(writers.get(arguments.output.suffix.lower() if arguments.output else "", saved.to_json)())
+    if method is unchanged:
+        _say("No recalibration is recommended, so this map changes nothing. To fit one anyway, use --recalibration.")
+    else:
+        _say(f"{method.label}, fitted on {counted(saved.origin['rows'], 'row')}.")
+    return 0
+
+
+def apply(arguments: Namespace) -> int:
+    refuse_to_overwrite(arguments.output, arguments.file, arguments.map)
+    saved = load_map(arguments.map)
+    if columns := Settings.of({"models": arguments.models}).models:
+        saved = saved.reading(columns)
+    table = open_table(_data(arguments.file), arguments.sheet, saved.recipe.columns[0])
+    with writing(arguments.output) as write:
+        missing = with_progress(write_scored(saved, table, write))
+    for notice in table.notices:
+        _say(notice.text)
+    if missing:
+        _say(f"{counted(missing, 'row has', 'rows have')} no prediction, and so no recalibrated one.")
+    return 0
+
+
+def build(arguments: Namespace) -> int:
+    files = website.hosted_files()
+    targets = (
+        {arguments.single_file: files[website.ONE_FILE]}
+        if arguments.single_file
+        else {arguments.directory / name: content for name, content in files.items()}
+    )
+    for path, content in targets.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    _say(f"Wrote {arguments.single_file or arguments.directory}.")
+    return 0
+
+
+def serve(arguments: Namespace) -> int:
+    from .server import serve_forever
+
+    serve_forever(website.hosted_files(), arguments.port)
+    return 0

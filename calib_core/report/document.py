@@ -1,0 +1,64 @@
+"""The report as one HTML file that needs nothing else."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import htpy as h
+from markupsafe import Markup
+
+from calib_core.errors import Notice
+from calib_core.formatting import Style
+from calib_core.sections.blocks import Section
+from calib_core.version import VERSION
+from calib_core.website import asset_text, script_hash
+
+from .html import Renderer
+
+
+def render(
+    source: Mapping[str, Any],
+    understood: Sequence[str],
+    notices: Sequence[Notice],
+    sections: Sequence[Section],
+    style: Style,
+) -> str:
+    renderer, charts = Renderer(style), asset_text("charts")
+    policy = (
+        f"default-src 'none'; script-src {script_hash(charts)}; style-src 'unsafe-inline'; img-src data: blob:; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    page = h.html(lang="en")[
+        h.head[
+            h.meta(charset="utf-8"),
+            h.meta(http_equiv="Content-Security-Policy", content=policy),
+            h.meta(name="viewport", content="width=device-width, initial-scale=1"),
+            h.title[f"Calibration report: {source['name']}"],
+            h.link(rel="icon", href="data:,"),
+            h.style[Markup(asset_text("style"))],
+        ],
+        h.body(".report")[
+            h.header[
+                h.h1["Calibration report"],
+                h.p(".lead")[f"{source['name']}: {'; '.join(understood)}."],
+                h.p(".note")[f"Calibration Calculator {VERSION}. Input SHA-256 ", h.code[source["sha256"]]],
+                h.nav(aria_label="Sections")[[h.a(href=f"#{own.key}")[own.title] for own in sections]],
+            ],
+            h.main[
+                h.div(".notices")[renderer.blocks(notices)],
+                [h.section(".blocks", id=own.key)[h.h2[own.title], renderer.blocks(own.blocks)] for own in sections],
+            ],
+            h.script[Markup(charts)],
+        ],
+    ]
+    return str(page)
+
+
+def framed(document: str) -> str:
+    """For a notebook, whose own styles and scripts must be left alone."""
+    frame = h.iframe(
+        srcdoc=document,
+        title="Calibration report",
+        sandbox="allow-scripts allow-downloads",
+        style="width:100%;height:760px;border:0",
+    )
+    return str(frame)

@@ -1,0 +1,100 @@
+"""Blocks as HTML, the same on the page and in the exported report."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import htpy as h
+from htpy import Node
+
+from calib_core.errors import Fix, Notice
+from calib_core.formatting import Style
+from calib_core.sections import blocks as kinds
+from calib_core.sections.blocks import Block, Downloads, Figure, Picker
+from calib_core.settings import SPECS, as_text
+
+from .html_table import badge, render_scrubber, render_table
+
+
+def fix_buttons(fixes: Sequence[Fix]) -> Node:
+    texts = [json.dumps({key: as_text(value) for key, value in fix.settings.items()}) for fix in fixes]
+    return [h.button(type="button", data_fix=text)[fix.label] for fix, text in zip(fixes, texts, strict=True)]
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """On the page, `keep` holds a figure's table back until it is opened, and returns the name to ask for it by."""
+
+    style: Style
+    keep: Callable[[Figure], str] | None = None
+
+    @property
+    def live(self) -> bool:
+        return self.keep is not None
+
+    def blocks(self, blocks: Sequence[Block]) -> Node:
+        return [self.block(block) for block in blocks]
+
+    def block(self, block: Block) -> Node:
+        match block:
+            case kinds.Table():
+                return render_table(block, self.style)
+            case kinds.Scrubber():
+                return render_scrubber(block, self.style, self.live)
+            case Figure():
+                return self._figure(block)
+            case kinds.Text():
+                return h.p(class_={"lead": block.lead})[block.text]
+            case kinds.Heading():
+                return h.h3(".part")[block.text]
+            case kinds.Bullets():
+                return h.ul[[h.li[item] for item in block.items]]
+            case kinds.Group(layout="folded"):
+                return h.details(".folded", open=not self.live)[h.summary[block.title], self.blocks(block.blocks)]
+            case kinds.Group():
+                return h.div(class_=block.layout)[self.blocks(block.blocks)]
+            case Notice():
+                kind = h.strong["Warning: " if block.level == "warning" else "Note: "]
+                fixes = self.live and fix_buttons(block.fixes)
+                return h.div(class_=["notice", block.level])[h.p[kind, block.text], fixes]
+            case kinds.Verdict():
+                whose: Node = [h.strong[block.title], " "] if block.title else None
+                return h.div(class_=["verdict", block.verdict], data_verdict=block.verdict)[
+                    badge(block.verdict), h.p[whose, h.span[block.text]]
+                ]
+        return self._control(block) if self.live else None
+
+    def figure_table(self, block: Figure) -> Node:
+        return render_table(block.table(), self.style, titled=False)
+
+    def _figure(self, block: Figure) -> Node:
+        tools = [
+            h.button(".tool", type="button", data_image=kind.lower(), aria_label=f"{block.title} as {kind}")[kind]
+            for kind in ("SVG", "PNG")
+        ]
+        plot = h.div(
+            ".plot",
+            data_plot=json.dumps(block.plot, separators=(",", ":"), allow_nan=False),
+            style=f"height:{block.plot['layout']['height']}px",
+            role="img",
+            aria_label=f"Chart: {block.title}. Its numbers follow as a table.",
+        )
+        data = h.details(".chart-data", data_table=self.keep and self.keep(block))[
+            h.summary["Table"], h.div[None if self.live else self.figure_table(block)]
+        ]
+        return h.figure(data_title=block.title)[
+            h.div(".bar")[h.h3[block.title], tools],
+            plot[None if self.live else h.noscript["This chart needs JavaScript. Its table is below."]],
+            block.caption and h.p(".note")[block.caption],
+            data,
+        ]
+
+    def _control(self, block: Picker | Downloads) -> Node:
+        if isinstance(block, Downloads):
+            buttons = [
+                h.button(type="button", data_download=kind, data_model=block.model)[name] for kind, name in block.kinds
+            ]
+            return h.div(".downloads")[h.strong["Take it to production"], buttons]
+        choices = [h.option(value=value, selected=value == block.chosen)[name] for value, name in block.options]
+        control = h.select(id=f"picker-{block.setting}", data_setting=block.setting)[choices]
+        return h.div(".picker")[h.label(for_=f"picker-{block.setting}")[SPECS[block.setting].label], control]

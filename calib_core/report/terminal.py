@@ -1,0 +1,76 @@
+"""The report as plain text."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from calib_core.errors import Notice
+from calib_core.formatting import Style
+from calib_core.metrics.base import Term
+from calib_core.sections import blocks as kinds
+from calib_core.sections.blocks import Block, Cell, Estimate, Number, Section, Table, Verdict, walk
+
+from .cells import Footnotes, number_parts, verdict_label
+
+WIDTH = 100
+
+
+def printable(text: str) -> str:
+    """Control characters in a label would otherwise act on the terminal."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _cell(cell: Cell, style: Style, notes: Footnotes) -> str:
+    if isinstance(cell, Number | Estimate):
+        value, *details = number_parts(cell, style)
+        detail, mark = "; ".join(filter(None, details)), notes.mark(cell)
+        return value + f" ({detail})" * bool(detail) + f" [{mark}]" * bool(mark)
+    if isinstance(cell, Verdict):
+        return verdict_label(cell.verdict)
+    return cell.label if isinstance(cell, Term) else printable(cell or "")
+
+
+def _table(table: Table, style: Style) -> str:
+    notes = Footnotes()
+    rows = [[_cell(cell, style, notes) for cell in row] for row in (table.columns, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    below = [table.note.strip(), *(f"[{number}] {text}" for number, text in notes.sentences())]
+    return "\n".join([printable(table.title), *lines, *("  " + _wrapped(text, "  ") for text in below if text)])
+
+
+def _paragraphs(blocks: Sequence[Block], style: Style) -> Iterator[str]:
+    for block in walk(blocks):
+        match block:
+            case (Table() as table) | kinds.Scrubber(table=table):
+                yield _table(table, style)
+            case kinds.Text():
+                yield _wrapped(block.text)
+            case kinds.Heading():
+                yield f"{printable(block.text)}\n{'-' * len(block.text)}"
+            case kinds.Bullets():
+                yield "\n".join(_wrapped(f"- {item}", "  ") for item in block.items)
+            case Notice():
+                yield _wrapped(f"{'Warning' if block.level == 'warning' else 'Note'}: {block.text}", "  ")
+            case Verdict():
+                whose = f"{block.title}: " * bool(block.title)
+                yield _wrapped(f"{whose}{verdict_label(block.verdict).upper()}. {block.text}", "  ")
+
+
+def render(
+    source: Mapping[str, Any],
+    understood: Sequence[str],
+    notices: Sequence[Notice],
+    sections: Sequence[Section],
+    style: Style,
+) -> str:
+    parts = [_wrapped(f"Calibration report for {source['name']}: {'; '.join(understood)}.")]
+    parts += _paragraphs(notices, style)
+    for section in sections:
+        parts += [f"{section.title}\n{'=' * len(section.title)}", *_paragraphs(section.blocks, style)]
+    return "\n\n".join(parts) + "\n"
