@@ -215,6 +215,10 @@ def as_text(value: object) -> str:
     return "" if value is None else repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def parsed_list(text: str) -> list[str]:
+    return next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+
+
 def _is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
@@ -228,7 +232,7 @@ def _parsed(key: str, value: Any) -> Any:
     if not spec.many:
         return _parsed_item(key, spec, value)
     if isinstance(value, str):
-        value = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True))
+        value = parsed_list(value)
     items = tuple(_parsed_item(key, spec, item) for item in (value if isinstance(value, Iterable) else [value]))
     return tuple(dict.fromkeys(items)) if spec.kind == "column" else items
 

@@ -21,7 +21,7 @@ from .diagrams import Series, corp_diagram, probability_axis
 from .summary import compute_bands, headline_keys
 from .tables import estimate, interval_note, threshold_table
 
-DOWNLOADS = (("map", "Map (JSON)"), ("python", "Python"), ("sql", "SQL"), ("rows", "Your rows, recalibrated (CSV)"))
+DOWNLOADS = (("json", "Map (JSON)"), ("py", "Python"), ("sql", "SQL"), ("rows", "Your rows, recalibrated (CSV)"))
 
 
 def build(study: Study, result: Contest, entrant: Entrant) -> Content:
@@ -42,7 +42,7 @@ def build(study: Study, result: Contest, entrant: Entrant) -> Content:
     folds = [f"{name}: mean (SD) over folds" for name in stages] if result.plan.count > 1 else []
     headline = Table("Headline metrics", ["Metric", *stages, *folds], rows, interval_note(study, True))
     yield Group("pair", [headline, _parameter_table(study, entrant, final)])
-    kinds = [pair for pair in DOWNLOADS if not study.multiclass or pair[0] in ("map", "rows")]
+    kinds = [pair for pair in DOWNLOADS if not study.multiclass or pair[0] in ("json", "rows")]
     yield Downloads(result.subject.index, kinds)
     for name, subject in stages.items():
         if isinstance(subject.scored, ClassForecasts):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from calib_core.errors import Notice, Undefined, counted, listed, quoted
+from calib_core.metrics.base import Term
 from calib_core.metrics.verdict import INCONCLUSIVE, MISCALIBRATED
 from calib_core.recalibrators import METHODS
 from calib_core.study.held_out import predictions

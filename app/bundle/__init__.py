@@ -1,0 +1,1 @@
+"""Assembles the static site from pinned npm packages and wheels."""

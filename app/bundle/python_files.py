@@ -1,0 +1,94 @@
+"""The Python that the worker runs, cut down and compiled to bytecode, which halves its start-up time."""
+
+import hashlib
+import io
+import json
+import pickle
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from .paths import BUNDLE, CACHE, NODE_MODULES, ROOT
+
+Files = dict[str, bytes]
+UNUSED_LIBRARY = re.compile(
+    r"(_pyrepl|_pydecimal|_pydatetime|_pyio|concurrent/(interpreters|futures/(process|interpreter))|curses|dbm|doctest"
+    r"|email|ftplib|http|imaplib|mailbox|multiprocessing|optparse|pdb|pickletools|poplib|pydoc|smtplib|sqlite3|tomllib"
+    r"|turtle|unittest|wsgiref|xml|xmlrpc|zoneinfo|logging/(config|handlers)|urllib/(request|robotparser)"
+    r"|argparse|bdb|cProfile|cmd|compileall|configparser|filecmp|fileinput|html/parser|_markupbase|mimetypes|pstats"
+    r"|modulefinder|plistlib|profile|pyclbr|socketserver|stringprep|symtable|tabnanny|tarfile|trace\.py|tracemalloc"
+    r"|uuid|wave|_strptime|_ast_unparse|asyncio/(windows|proactor|tools|__main__)|pyodide/console|ctypes/util|_osx"
+    r"|importlib/(metadata|resources)|_android|_aix|_ios|_apple|netrc|shelve|sched|timeit|webbrowser|zipapp|getopt"
+    r"|encodings/(cp(?!1252|437)|mac_|iso|koi|euc|gb|big5|shift|johab|hz|ptcp|kz|tis|hp_|palm))"
+)
+UNUSED_IN_WHEELS = re.compile(
+    r"/tests/|_tests\.|_simd\.|lapack_lite\.|x86_64|\.dist-info/|charset_normalizer/(cli/|.*\.so)|htpy/(django|starlette|html2htpy)"
+    r"|numpy/(f2py|testing|polynomial|distutils|_pyinstaller|random/_examples|conftest|ma/(mrecords|testutils)|lib/recfunctions)"
+)
+
+
+def wheels() -> list[Path]:
+    pins = BUNDLE / "wheels.txt"
+    folder = CACHE / f"wheels-{hashlib.sha256(pins.read_bytes()).hexdigest()[:12]}"
+    if not (folder / "complete").exists():
+        platforms = ["--platform", "pyemscripten_2026_0_wasm32", "--platform", "manylinux_2_28_x86_64"]
+        command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary", ":all:"]
+        command += ["--python-version", "3.14", *platforms, "--require-hashes", "-r", str(pins), "-d", str(folder)]
+        subprocess.run(command, check=True)
+        (folder / "complete").touch()
+    return sorted(folder.glob("*.whl"))
+
+
+def unzipped(path: Path) -> Files:
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+
+
+def _compiled(files: Files) -> Files:
+    """Bytecode is particular to a version of Python, so Pyodide itself makes it, under Node."""
+    version = (NODE_MODULES / "pyodide" / "package.json").read_bytes() + (BUNDLE / "compile.mjs").read_bytes()
+    sources = {name: text for name, text in files.items() if name.endswith(".py")}
+    kept = {
+        name: CACHE / "bytecode" / hashlib.sha256(version + name.encode() + text).hexdigest()
+        for name, text in sources.items()
+    }
+    if missing := {name: text for name, text in sources.items() if not kept[name].exists()}:
+        with TemporaryDirectory() as folder:
+            exchange = Path(folder, "files")
+            exchange.write_bytes(pickle.dumps(missing))
+            subprocess.run(["node", str(BUNDLE / "compile.mjs"), str(exchange)], check=True)
+            (CACHE / "bytecode").mkdir(parents=True, exist_ok=True)
+            for name, code in pickle.loads(exchange.read_bytes()).items():
+                kept[name].write_bytes(code)
+    others = {name: content for name, content in files.items() if name.endswith(".so")}
+    return others | {f"{name}c": path.read_bytes() for name, path in kept.items()}
+
+
+def _packed(files: Files) -> bytes:
+    ordered = sorted(files.items())
+    index = json.dumps([[name, len(content)] for name, content in ordered]).encode()
+    return b"".join([index, b"\n", *(content for _, content in ordered)])
+
+
+def python_assets() -> Files:
+    library = unzipped(NODE_MODULES / "pyodide" / "python_stdlib.zip")
+    files = {f"lib/{name}": content for name, content in library.items() if not UNUSED_LIBRARY.match(name)}
+    for wheel in wheels():
+        files |= {name: content for name, content in unzipped(wheel).items() if not UNUSED_IN_WHEELS.search(name)}
+    # These only attach documentation.
+    files |= dict.fromkeys(("numpy/_core/_add_newdocs.py", "numpy/_core/_add_newdocs_scalars.py"), b"")
+    own = [*ROOT.glob("calib_core/**/*.py"), *ROOT.glob("app/worker/*.py"), ROOT / "app" / "__init__.py"]
+    files |= {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in own if path.parent.name != "cli"}
+    compiled = _compiled(files)
+
+    def take(prefix: str) -> Files:
+        return {name: compiled.pop(name) for name in sorted(compiled) if name.startswith(prefix)}
+
+    stored = io.BytesIO()
+    with zipfile.ZipFile(stored, "w") as archive:
+        for name, content in take("lib/").items():
+            archive.writestr(zipfile.ZipInfo(name.removeprefix("lib/")), content)
+    return {"library": stored.getvalue(), "workbooks": _packed(take("python_calamine/")), "packages": _packed(compiled)}

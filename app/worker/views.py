@@ -1,0 +1,45 @@
+"""The parts of the page around a section: what was understood, notices, tabs and errors."""
+
+import htpy as h
+from htpy import Node
+
+from calib_core.errors import InputError, counted
+from calib_core.report.html import Renderer, fix_buttons
+from calib_core.sections import included
+from calib_core.study.cautions import notices, understood
+from calib_core.study.study import Study
+
+
+def strip(study: Study) -> str:
+    parts = [h.button(type="button", data_edit=key, title="Change")[phrase] for phrase, key in understood(study)]
+    return str(h.fragment[h.strong[study.dataset.table.source], parts])
+
+
+def remarks(study: Study, renderer: Renderer) -> str:
+    """Warnings are always in view. Notes fold away when there are several."""
+    everything = notices(study)
+    notes = [notice for notice in everything if notice.level == "info"]
+    shown: Node = renderer.blocks(notes)
+    if len(notes) > 1 and len(everything) > 2:
+        shown = h.details[h.summary[f"{counted(len(notes), 'note')} on how the data was read"], shown]
+    return str(h.fragment[renderer.blocks([notice for notice in everything if notice not in notes]), shown])
+
+
+def tabs(study: Study, current: str) -> str:
+    buttons = [
+        h.button(
+            type="button",
+            role="tab",
+            id=f"tab-{key}",
+            data_tab=key,
+            aria_selected="true" if key == current else "false",
+            aria_controls="panel",
+            tabindex=0 if key == current else -1,
+        )[key.title()]
+        for key in included(study)
+    ]
+    return str(h.div(role="tablist", aria_label="Results")[buttons])
+
+
+def problem(error: InputError) -> str:
+    return str(h.div(".notice.error")[h.p[str(error)], fix_buttons(error.fixes)])

@@ -1,0 +1,126 @@
+// Starts the worker and PyScript, and gives the page's Python the few things that only JavaScript can do.
+import { asset, assetPath, isOneFile } from "./assets.js";
+import { onData, useExample } from "./input.js";
+import { save } from "./save.js";
+import { unzipped } from "./unzip.js";
+
+/** @param {string} id */
+const element = (id) => /** @type {any} */ (document.getElementById(id));
+
+/** @param {string} template @param {string} reason */
+function complain(template, reason) {
+  element("trouble").replaceChildren(element(template).content.cloneNode(true));
+  element("trouble").querySelector(".reason").textContent = reason;
+}
+
+/** @param {Error | string} cause */
+function failed(cause) {
+  if (!element("trouble").querySelector(".error")) complain("failed", cause instanceof Error ? cause.message : cause);
+  document.body.classList.remove("busy");
+  document.body.dataset.state = "error";
+}
+
+/** @type {any[]} */
+const unheard = [];
+/** @type {(message: any) => unknown} */
+let hear = (message) => unheard.push(message);
+/** @type {Promise<Worker>} */
+let worker;
+
+// Only a worker made from a data: URL both starts from disk and inherits the page's security policy.
+const STARTER = "data:text/javascript,onmessage=e=>new Function(e.data)()";
+
+async function newWorker() {
+  const started = new Worker(STARTER, { type: "module" });
+  started.onmessage = ({ data }) => (data.kind === "file" ? save(data.name, data.content) : hear(data));
+  started.onerror = (event) => hear({ kind: "died", reason: `${event.message ?? "the worker could not start"}.` });
+  const [code, python, library, packages] = await Promise.all(["worker", "python", "library", "packages"].map(asset));
+  started.postMessage(await unzipped(code).text());
+  started.postMessage({ python, library, packages });
+  hear({ kind: "starting" });
+  const [charts, style, workbooks] = await Promise.all(["charts", "style", "workbooks"].map(asset));
+  started.postMessage({ workbooks, site: { [assetPath("charts")]: charts, [assetPath("style")]: style } });
+  return started;
+}
+
+function startWorker() {
+  worker?.then((old) => old.terminate());
+  worker = newWorker();
+  worker.catch(failed);
+}
+
+/** The policy lists these scripts by their hashes. @param {string} name @param {string} type */
+async function run(name, type) {
+  const text = await unzipped(await asset(name)).text();
+  document.head.append(Object.assign(document.createElement("script"), { type, text }));
+}
+
+/** Text that is being typed is left as it is. @param {HTMLElement} field @param {string} html */
+function updateField(field, html) {
+  const focused = /** @type {HTMLInputElement} */ (document.activeElement);
+  const fresh = Object.assign(document.createElement("div"), { innerHTML: html });
+  if (field.contains(focused) && focused.type === "text" && fresh.lastElementChild) {
+    focused.ariaInvalid = fresh.querySelector("input")?.ariaInvalid ?? null;
+    field.lastElementChild?.replaceWith(fresh.lastElementChild);
+    return;
+  }
+  const [hadFocus, scrolled] = [field.contains(focused), field.querySelector(".boxes")?.scrollTop];
+  field.replaceChildren(...fresh.childNodes);
+  field.querySelector(".boxes")?.scrollTo(0, scrolled ?? 0);
+  if (hadFocus) element(focused.id)?.focus();
+}
+
+/** @param {File} file */
+function offerMap(file) {
+  const files = new DataTransfer();
+  files.items.add(file);
+  element("apply-map").files = files.files;
+  element("apply").showModal();
+}
+
+function keepForOffline() {
+  navigator.serviceWorker?.register("sw.js", { updateViaCache: "none" }).catch(() => {
+    if (navigator.onLine && !navigator.serviceWorker.controller) complain("no-offline", "sw.js");
+  });
+}
+
+startWorker();
+const charts = run("charts", "");
+let drawing = charts;
+
+globalThis.host = {
+  failed,
+  startWorker,
+  onData,
+  useExample,
+  updateField,
+  offerMap,
+  micropython: asset("micropython").then((blob) => unzipped(blob, "application/wasm").blob()),
+  /** @param {string} request @param {Record<string, File>} files */
+  post: (request, files) => void worker.then((own) => own.postMessage({ request, files }), failed),
+  /** @param {(message: any) => unknown} listener */
+  onMessage(listener) {
+    clearTimeout(watchdog);
+    queueMicrotask(() => unheard.splice(0).forEach((hear = (message) => listener(message))));
+  },
+  /** @param {HTMLElement} panel @param {{panel: string}} view @param {() => void} done */
+  showResults(panel, view, done) {
+    drawing = drawing.then(() => showResults(panel, view.panel)).then(done, failed);
+  },
+  /** @param {number | undefined} earlier @param {() => void} act @param {number} delay */
+  later: (earlier, act, delay) => (clearTimeout(earlier), setTimeout(act, delay)),
+};
+
+/** @type {number | undefined} */
+let watchdog;
+Promise.all([charts, host.micropython, asset("page")])
+  .then(() => (watchdog = setTimeout(failed, 30_000, "the page's Python did not start.")))
+  .catch(failed);
+run("page", "module").catch(failed);
+
+document.addEventListener("click", ({ target }) => {
+  const opener = /** @type {HTMLElement} */ (target).closest("[data-open]");
+  if (opener) element(opener.getAttribute("data-open") ?? "").showModal();
+});
+if (isOneFile()) element("one-file").remove();
+else if (location.protocol !== "file:") worker.then(keepForOffline, () => {});

@@ -1,0 +1,44 @@
+// Keeps the app's own files, and nothing else, so that the page reloads with no network.
+
+const worker = /** @type {any} */ (self);
+const PREFIX = `calibration-calculator ${worker.registration.scope} `;
+const CACHE = PREFIX + RELEASE;
+const PAGE_WAIT_MS = 4000;
+
+async function install() {
+  const cache = await caches.open(CACHE);
+  // Integrity ties the page to its assets, so that a deployment still under way is never kept.
+  const requests = [...Object.values(ASSETS), { path: "index.html", integrity: RELEASE }].map(
+    ({ path, integrity }) => new Request(path, { integrity, cache: path === "index.html" ? "no-cache" : "default" }),
+  );
+  await cache.addAll(requests);
+  await worker.skipWaiting();
+}
+
+async function activate() {
+  const stale = (await caches.keys()).filter((name) => name.startsWith(PREFIX) && name !== CACHE);
+  await Promise.all(stale.map((name) => caches.delete(name)));
+  await worker.clients.claim();
+}
+
+/** The newest page if the network gives one; else the one kept. @param {Request} request */
+async function page(request) {
+  const kept = await caches.match("index.html", { cacheName: CACHE });
+  const fresh = fetch(request.url, { cache: "no-cache", redirect: "manual" });
+  if (!kept) return fresh;
+  const late = new Promise((resolve) => setTimeout(resolve, PAGE_WAIT_MS));
+  const answer = await Promise.race([fresh.catch(() => null), late]);
+  // A copy, as a response that came through a redirect cannot answer a navigation.
+  return answer && answer.status < 500 ? answer : new Response(kept.body, kept);
+}
+
+worker.addEventListener("install", (/** @type {any} */ event) => event.waitUntil(install()));
+worker.addEventListener("activate", (/** @type {any} */ event) => event.waitUntil(activate()));
+worker.addEventListener("fetch", (/** @type {any} */ event) => {
+  const { request } = event;
+  const path = request.url.replace(worker.registration.scope, "").split(/[?#]/)[0];
+  if (request.mode === "navigate" && (path === "" || path === "index.html")) event.respondWith(page(request));
+  else if (path.startsWith("assets/")) {
+    event.respondWith(caches.match(request, { cacheName: CACHE }).then((kept) => kept ?? fetch(request)));
+  }
+});

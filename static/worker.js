@@ -1,0 +1,106 @@
+// Starts Pyodide from the buffers that the page posts, and runs the Python session between messages.
+import createPyodideModule from "pyodide/pyodide.asm.mjs";
+import { loadPyodide } from "pyodide/pyodide.mjs";
+import { unzipped } from "./unzip.js";
+
+const HOME = "/home/pyodide/";
+const WORKBOOK_OR_GZIP = [0x50, 0xd0, 0x1f];
+
+/** @type {any} */
+let pyodide;
+/** @type {any} */
+let bridge;
+/** @type {Blob | null} */
+let workbooks = null;
+/** @type {Blob[]} */
+let parts = [];
+let inbox = Promise.resolve();
+let [waiting, running] = [0, false];
+
+/** An archive is a line of JSON with each file's name and size, then the files. @param {ArrayBuffer} archive */
+function unpack(archive) {
+  const bytes = new Uint8Array(archive);
+  let at = bytes.indexOf(10) + 1;
+  for (const [name, size] of JSON.parse(new TextDecoder().decode(bytes.subarray(0, at)))) {
+    write(name, bytes.subarray(at, (at += size)));
+  }
+}
+
+/** @param {string} name @param {Uint8Array} content */
+function write(name, content) {
+  pyodide.FS.mkdirTree(HOME + name.slice(0, name.lastIndexOf("/") + 1));
+  pyodide.FS.writeFile(HOME + name, content, { canOwn: true });
+}
+
+/** @param {Record<string, Blob>} assets */
+async function start({ python, library, packages }) {
+  const archive = unzipped(packages).arrayBuffer();
+  const realFetch = fetch;
+  self.fetch = async (url) => (`${url}`.endsWith(".wasm") ? unzipped(python, "application/wasm") : unzipped(library));
+  pyodide = await loadPyodide({
+    indexURL: "bundled://pyodide/",
+    createPyodideModule,
+    lockFileContents: PYODIDE_LOCK,
+    env: { PYTHONHASHSEED: "0" },
+  });
+  self.fetch = realFetch;
+  unpack(await archive);
+  bridge = pyodide.pyimport("app.worker.bridge").Bridge(
+    (/** @type {object} */ message) => postMessage(message),
+    (/** @type {string} */ text) => parts.push(new Blob([text])),
+    (/** @type {string} */ name) => {
+      if (name) postMessage({ kind: "file", name, content: new Blob(parts) });
+      parts = [];
+    },
+  );
+  self.heapBytes = () => pyodide._module.HEAPU8.length;
+}
+
+/** @param {string} role @param {File} file */
+async function put(role, file) {
+  const buffer = file.size > bridge.most_bytes ? null : await file.arrayBuffer().catch(() => null);
+  const content = buffer ? new Uint8Array(buffer) : undefined;
+  if (workbooks && content && WORKBOOK_OR_GZIP.includes(content[0])) {
+    unpack(await unzipped(workbooks).arrayBuffer());
+    pyodide.pyimport("importlib").invalidate_caches();
+    workbooks = null;
+  }
+  bridge.put(role, file.name, file.size, content);
+}
+
+/** @param {any} message */
+async function receive(message) {
+  if (message.python) return start(message);
+  if (message.site) {
+    workbooks = message.workbooks;
+    for (const [path, blob] of Object.entries(message.site)) {
+      write(`calib_core/site/${path}`, new Uint8Array(await blob.arrayBuffer()));
+    }
+    return;
+  }
+  postMessage({ kind: "busy" });
+  for (const [role, file] of Object.entries(message.files)) await put(role, file);
+  bridge.receive(message.request);
+  if (!running) turns.port2.postMessage((running = true));
+}
+
+/** @param {Error} error */
+const die = (error) => postMessage({ kind: "died", reason: `${`${error.message}`.trim().split("\n").pop()}.` });
+
+// A message to oneself lets the page's messages in between batches, without the delay of a timer.
+const turns = new MessageChannel();
+turns.port1.onmessage = async () => {
+  try {
+    while (waiting) await inbox;
+    running = bridge.step();
+    if (running) turns.port2.postMessage(true);
+    else postMessage({ kind: "idle" });
+  } catch (error) {
+    die(/** @type {Error} */ (error));
+  }
+};
+
+onmessage = ({ data }) => {
+  waiting++;
+  inbox = inbox.then(() => receive(data)).catch(die).then(() => void waiting--);
+};
