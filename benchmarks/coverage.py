@@ -16,10 +16,8 @@ from calib_core.numerics.cells import Cells
 from calib_core.numerics.lowess import lowess
 from calib_core.numerics.sample import Sample
 
-from .worlds import World
+from .worlds import KINDS, SIZES, World
 
-KINDS = ("plain", "tied", "weights", "ids")
-SIZES = ((200, 0.3), (2000, 0.02), (2000, 0.3), (20_000, 0.02), (100_000, 0.3))
 WORLDS = [World(rows, rate, kind, slope) for (rows, rate), kind, slope in product(SIZES, KINDS, (1.0, 0.6))]
 
 

@@ -1,7 +1,7 @@
 """Simulated forecasts whose truth is known."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.optimize import brentq
@@ -11,7 +11,14 @@ from calib_core.numerics.arrays import Floats
 from calib_core.numerics.design import Design
 from calib_core.numerics.sample import Sample
 
+KINDS = ("plain", "tied", "weights", "ids")
+SIZES = ((200, 0.3), (2000, 0.02), (2000, 0.3), (20_000, 0.02), (100_000, 0.3))
 GRID = ndtri((np.arange(20_000) + 0.5) / 20_000)
+
+
+@cache
+def _centre(rate: float, logit_sd: float) -> float:
+    return brentq(lambda centre: expit(centre + logit_sd * GRID).mean() - rate, -20, 20)
 
 
 @dataclass(frozen=True)
@@ -33,9 +40,9 @@ class World:
         state = "calibrated" if self.slope == 1 and not self.shift else f"slope {self.slope:g}"
         return f"{self.rows:,} rows, {self.rate:.0%} events, {self.kind}, {state}"
 
-    @cached_property
+    @property
     def centre(self) -> float:
-        return brentq(lambda centre: expit(centre + self.logit_sd * GRID).mean() - self.rate, -20, 20)
+        return _centre(self.rate, self.logit_sd)
 
     def probabilities(self, normal: Floats) -> tuple[Floats, Floats]:
         """True and predicted."""

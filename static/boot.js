@@ -24,8 +24,6 @@ function failed(cause) {
 const unheard = [];
 /** @type {(message: any) => unknown} */
 let hear = (message) => unheard.push(message);
-/** @type {Promise<Worker>} */
-let worker;
 
 // Only a worker made from a data: URL both starts from disk and inherits the page's security policy.
 const STARTER = "data:text/javascript,onmessage=e=>new Function(e.data)()";
@@ -43,8 +41,8 @@ async function newWorker() {
   return started;
 }
 
-function startWorker() {
-  worker?.then((old) => old.terminate());
+function restartWorker() {
+  worker.then((old) => old.terminate());
   worker = newWorker();
   worker.catch(failed);
 }
@@ -84,13 +82,14 @@ function keepForOffline() {
   });
 }
 
-startWorker();
+let worker = newWorker();
+worker.catch(failed);
 const charts = run("charts", "");
 let drawing = charts;
 
 globalThis.host = {
   failed,
-  startWorker,
+  restartWorker,
   onData,
   useExample,
   updateField,
@@ -111,7 +110,7 @@ globalThis.host = {
   later: (earlier, act, delay) => (clearTimeout(earlier), setTimeout(act, delay)),
 };
 
-/** @type {number | undefined} */
+/** @type {ReturnType<typeof setTimeout> | undefined} */
 let watchdog;
 Promise.all([charts, host.micropython, asset("page")])
   .then(() => (watchdog = setTimeout(failed, 30_000, "the page's Python did not start.")))

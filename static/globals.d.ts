@@ -11,6 +11,6 @@ declare var showResults: (panel: HTMLElement, html: string) => Promise<void>;
 declare var heapBytes: () => number;
 
 declare module "plotly.js-basic-dist-min";
-declare module "pyodide/pyodide.asm.mjs";
+declare module "pyodide/*.mjs";
 declare module "@pyscript/core/js";
 declare module "@micropython/micropython-webassembly-pyscript/micropython.mjs";

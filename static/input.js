@@ -12,7 +12,7 @@ let deliver = (file) => early.push([file, true]);
 /** @type {string | null} */
 let header = null;
 let example = "";
-/** @type {number | undefined} */
+/** @type {ReturnType<typeof setTimeout> | undefined} */
 let typing;
 
 /** @param {typeof deliver} listener */

@@ -1,9 +1,9 @@
 // Starts Pyodide from the buffers that the page posts, and runs the Python session between messages.
 import createPyodideModule from "pyodide/pyodide.asm.mjs";
 import { loadPyodide } from "pyodide/pyodide.mjs";
+import { unpack, write } from "./archive.js";
 import { unzipped } from "./unzip.js";
 
-const HOME = "/home/pyodide/";
 const WORKBOOK_OR_GZIP = [0x50, 0xd0, 0x1f];
 
 /** @type {any} */
@@ -17,21 +17,6 @@ let parts = [];
 let inbox = Promise.resolve();
 let [waiting, running] = [0, false];
 
-/** An archive is a line of JSON with each file's name and size, then the files. @param {ArrayBuffer} archive */
-function unpack(archive) {
-  const bytes = new Uint8Array(archive);
-  let at = bytes.indexOf(10) + 1;
-  for (const [name, size] of JSON.parse(new TextDecoder().decode(bytes.subarray(0, at)))) {
-    write(name, bytes.subarray(at, (at += size)));
-  }
-}
-
-/** @param {string} name @param {Uint8Array} content */
-function write(name, content) {
-  pyodide.FS.mkdirTree(HOME + name.slice(0, name.lastIndexOf("/") + 1));
-  pyodide.FS.writeFile(HOME + name, content, { canOwn: true });
-}
-
 /** @param {Record<string, Blob>} assets */
 async function start({ python, library, packages }) {
   const archive = unzipped(packages).arrayBuffer();
@@ -44,7 +29,7 @@ async function start({ python, library, packages }) {
     env: { PYTHONHASHSEED: "0" },
   });
   self.fetch = realFetch;
-  unpack(await archive);
+  unpack(pyodide.FS, new Uint8Array(await archive));
   bridge = pyodide.pyimport("app.worker.bridge").Bridge(
     (/** @type {object} */ message) => postMessage(message),
     (/** @type {string} */ text) => parts.push(new Blob([text])),
@@ -61,8 +46,8 @@ async function put(role, file) {
   const buffer = file.size > bridge.most_bytes ? null : await file.arrayBuffer().catch(() => null);
   const content = buffer ? new Uint8Array(buffer) : undefined;
   if (workbooks && content && WORKBOOK_OR_GZIP.includes(content[0])) {
-    unpack(await unzipped(workbooks).arrayBuffer());
-    pyodide.pyimport("importlib").invalidate_caches();
+    unpack(pyodide.FS, new Uint8Array(await unzipped(workbooks).arrayBuffer()));
+    pyodide.pyimport("sys").path_importer_cache.clear();
     workbooks = null;
   }
   bridge.put(role, file.name, file.size, content);
@@ -74,7 +59,7 @@ async function receive(message) {
   if (message.site) {
     workbooks = message.workbooks;
     for (const [path, blob] of Object.entries(message.site)) {
-      write(`calib_core/site/${path}`, new Uint8Array(await blob.arrayBuffer()));
+      write(pyodide.FS, `calib_core/site/${path}`, new Uint8Array(await blob.arrayBuffer()));
     }
     return;
   }

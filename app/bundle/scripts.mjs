@@ -5,6 +5,9 @@ import { build } from "esbuild";
 const entry = process.argv[2];
 const constants = Object.entries(JSON.parse(readFileSync(0, "utf8")));
 const isPyScript = entry.endsWith("pyscript.js");
+// Without dynamic import, esbuild calls `require`, which hands PyScript its interpreter with no request.
+// PyScript also opens a database that it never uses here; hiding IndexedDB keeps the browser's storage empty.
+const BEFORE_PYSCRIPT = "const require = () => globalThis.bundledInterpreter, indexedDB = { open: () => ({}) };";
 
 /** PyScript's plugins, and the runtimes' branches for Node, are never reached. @type {import("esbuild").Plugin} */
 const leaveOutUnreached = {
@@ -23,8 +26,7 @@ const { outputFiles } = await build({
   logLevel: "error",
   plugins: [leaveOutUnreached],
   define: Object.fromEntries([...constants, ["import.meta.url", "bundled://app/"]].map(([k, v]) => [k, JSON.stringify(v)])),
-  // Without dynamic import, esbuild calls `require`, which lets PyScript find its interpreter with no request.
   supported: { "dynamic-import": !isPyScript },
-  banner: { js: isPyScript ? "const require = () => globalThis.bundledInterpreter;" : "" },
+  banner: { js: isPyScript ? BEFORE_PYSCRIPT : "" },
 });
 process.stdout.write(outputFiles[0].contents);

@@ -65,6 +65,6 @@ class Link:
         self.unsent = set(self.files)
         if restart:
             self.on_death(reason)
-            host.startWorker()
+            host.restartWorker()
         else:
             host.failed(reason)

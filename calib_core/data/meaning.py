@@ -110,12 +110,18 @@ def _binary(table: Table, settings: Settings, labels: Labels, present: dict[str,
     lone = {name: key for name, key in for_class.items() if name not in paired}
     # prob_0 beside prob_1 or prob_2, without summing to 1, numbers the models and not the classes.
     numbered = sum(bool(CLASS_PREFIX.fullmatch(name)) for name in settings.models if name not in paired) > 1
+    numbered = numbered or (settings.mode == "binary" and settings.positive is not None)
     if len(set(lone.values())) > 1 or (numbered and all(key.isdigit() for key in lone.values())):
         lone = {}
     # With outcomes 1 and 2, p1 may be the first model as well as the first class.
     certain = {key for key in lone.values() if not key.isdigit() or known_pair(set(present))}
     event = choose_event(settings.label, shown, settings.positive, level or next(iter(certain), None))
     recipes, notices = [], []
+    if "0" in certain and "1" in shown and not level:
+        text = f"By its name, {quoted(next(iter(lone)))} is the probability of the outcome 0."
+        notices.append(
+            Notice("warning", text, (Fix("It is the probability of 1", {"mode": "binary", "positive": "1"}),))
+        )
     for name in settings.models:
         pair = next((pair for pair in pairs if name in pair), None)
         if pair and for_class[name] == event:

@@ -98,7 +98,7 @@ def _workbook(content: bytes, data: bytes, source: str, sheet: str | None, lone_
         chosen = ""
         rows: list[list[Any]] = []
         for name in [sheet] if sheet else names:
-            cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             holds_numbers = sum(len(row) > 1 and any(isinstance(c, float) for c in row) for row in cells[:200]) > 1
             if holds_numbers or not rows:
                 chosen, rows = name, cells

@@ -86,7 +86,7 @@ def candidate_lanes(sample: Sample, approve: bool, target: float, confidence: fl
     if not len(cuts):
         return []
     cuts, units = _lane_units(sample, cuts, approve)
-    start = sum(rows_to_certify(k, target, confidence) <= units[-1] / 10 for k in range(1, USUAL_START + 1))
+    start = sum(rows_to_certify(k, target, confidence) <= float(units[-1]) / 10 for k in range(1, USUAL_START + 1))
     sizes: list[float] = []
     while not sizes or sizes[-1] < units[-1]:
         errors = start + len(sizes)

@@ -76,6 +76,7 @@ def _stirling_remainder(x: float) -> float:
 
 def _log_beta(t: float, a: float, b: float) -> tuple[float, float]:
     """Log distribution function and log density of logit(X) at t, for X ~ Beta(a, b)."""
+    a, b = float(a), float(b)
     log_x, log_rest = _log_expit(t), _log_expit(-t)
     # Stirling's form, since a difference of log-gammas loses its digits on counts in the millions.
     density = a * (log_x + math.log1p(b / a)) + b * (log_rest + math.log1p(a / b))

@@ -182,6 +182,9 @@ def hinge_knots(tally: Tally) -> Floats:
 def _fit_hinges(sample: Sample, options: FitOptions) -> Parameters:
     tally = sample.tally
     z, knots = log_odds(ARRAYS, tally.p), hinge_knots(tally)
+    if not options.hal_penalty:
+        # A hinge with only events above it would have an infinite coefficient.
+        knots = knots[knots < z[tally.w0 > 0][-1]]
     segment = np.searchsorted(knots, z)
     starts = distinct(np.concatenate([run_starts(segment), mass_starts(tally.cumulative, POOLED_CELLS)]))
     weight = np.add.reduceat(tally.w, starts)
@@ -195,8 +198,6 @@ def _fit_hinges(sample: Sample, options: FitOptions) -> Parameters:
     else:
         penalty = 0.0
         require_overlap(tally)
-        if len(knots) and not tally.w0[z > knots[-1]].any():
-            raise Undefined("every row above the last knot is an event, so without the penalty the fit is infinite")
     start = pooled(weight, np.add.reduceat(tally.w1, starts)).solve(max(penalty, 1e-6))
     level, slope, *hinges = Hinges(tally.w, tally.w1, z, knots, segment).solve(penalty, start).tolist()
     used = np.flatnonzero(hinges)

@@ -50,7 +50,8 @@ def _cell(cell: Cell, first: bool, style: Style, notes: Footnotes, sortable: boo
         reason = f"<div><p>{escape(cell.text)}</p></div>"
         return f'<td><details class="term why"><summary>{badge(cell.verdict)}</summary>{reason}</details></td>'
     content = _explained(cell) if isinstance(cell, Term) else escape(cell or "")
-    return f'<th scope="row">{content}</th>' if first and content else f"<td>{content}</td>"
+    name = f' aria-label="{escape(cell.label)}"' if isinstance(cell, Term) else ""
+    return f'<th scope="row"{name}>{content}</th>' if first and content else f"<td>{content}</td>"
 
 
 def _heading(source: Table, position: int) -> str:
@@ -62,7 +63,7 @@ def _heading(source: Table, position: int) -> str:
     content = _explained(title) if isinstance(title, Term) else name
     if source.sortable:
         content = f'<div>{content}<button type="button" class="sort" aria-label="Sort by {name}"></button></div>'
-    return f'<th scope="col" class="{"number" if numeric else "words"}">{content}</th>'
+    return f'<th scope="col" aria-label="{name}" class="{"number" if numeric else "words"}">{content}</th>'
 
 
 def render_table(source: Table, style: Style, controls: Node = None, titled: bool = True) -> Node:

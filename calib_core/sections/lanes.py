@@ -54,9 +54,8 @@ def _three_lanes(sample: Sample, hold: float, approve: float, threshold: float) 
     if end > first:
         matrix = confusion_at(sample.take(np.arange(first, end)), np.array([threshold]))
         weight = float(sample.design.weight[first:end].sum())
-        middle = Lane(
-            threshold, weight, weight * (matrix.total(FP + FN) / matrix.total(ALL))[0], matrix.effective_units(ALL)[0]
-        )
+        wrong_share, units = (matrix.total(FP + FN) / matrix.total(ALL)).item(), matrix.effective_units(ALL).item()
+        middle = Lane(threshold, weight, weight * wrong_share, units)
     lanes = [lanes_at(sample, np.array([hold]), False)[0], middle, lanes_at(sample, np.array([approve]), True)[0]]
     wrong = sample.y != (sample.p >= min(max(threshold, hold), approve))
     parts = slice(first), slice(first, end), slice(end, None)

@@ -1,0 +1,43 @@
+"""Checks the tricky files, and a table too large for 32-bit counts. It runs in Pyodide too."""
+
+import json
+import math
+
+import numpy as np
+from helpers import CASES, estimate, notices
+
+from calib_core import InputError, analyze
+
+ALL_CASES = json.loads((CASES / "cases.json").read_text())
+
+
+def case_faults(case):
+    try:
+        report = analyze(CASES / case["file"], **case["settings"]).to_dict()
+    except InputError as error:
+        return [f"{error} lacks {words}" for words in case.get("refusal", ["a result"]) if words not in str(error)]
+    faults = ["it was not refused"] * ("refusal" in case)
+    faults += [f"no notice says {words}" for words in case.get("notice", []) if words not in notices(report)]
+    for group, expected in {None: case.get("metrics", {}), **case.get("groups", {})}.items():
+        for key, wanted in expected.items():
+            found = estimate(report, key, group=group)
+            if not (
+                found["value"] is None and found["note"] if wanted is None else abs(found["value"] - wanted) < 1e-9
+            ):
+                faults.append(f"{key} of {group} is {found['value']}, not {wanted}")
+    return faults
+
+
+def large_table_faults():
+    """100,000 rows at 0.2 with 30% events, and 100,000 at 0.8 with 70%, worked by hand."""
+    p = np.repeat([0.2, 0.8], 100_000)
+    y = np.tile(np.arange(100_000) % 10, 2) < np.repeat([3, 7], 100_000)
+    text = "y,p\n" + "".join(f"{a:d},{b}\n" for a, b in zip(y.tolist(), p.tolist(), strict=True))
+    report = analyze(text.encode()).to_dict()
+    expected = {"n": 200_000, "events": 100_000, "brier": 0.22, "auc": 0.7, "ece": 0.1, "oe_ratio": 1, "mcc": 0.4}
+    expected |= {"mcb": 0.01, "dsc": 0.04, "unc": 0.25, "f1": 0.7, "slope": math.log(7 / 3) / math.log(4)}
+    faults = [key for key, wanted in expected.items() if abs(estimate(report, key)["value"] - wanted) > 1e-9]
+    # Each outcome's placement values have variance 0.21 / 4.
+    margin = 1.959964 * math.sqrt(2 * 0.0525 / 100_000)
+    auc = estimate(report, "auc")
+    return faults + ["auc interval"] * (abs((auc["high"] - auc["low"]) / 2 - margin) > 1e-6)
