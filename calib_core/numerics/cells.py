@@ -15,6 +15,7 @@ from .sample import Sample
 from .special import normal_quantile
 
 ID_BLOCKS = 256
+EXACT_UP_TO = 29
 
 
 @dataclass(frozen=True)
@@ -178,15 +179,25 @@ class Cells:
 
 
 def binomial_rates(generator: "np.random.Generator", trials: Floats, p: Floats, draws: int) -> Floats:
-    """Event rates, values by draws. A single trial is one comparison, ten times cheaper than a binomial."""
+    """Event rates, values by draws.
+
+    A single trial is one comparison. Large counts are a rounded normal with the binomial's skew (Cornish-Fisher),
+    since numpy's sampler for them is slow in the browser, and gives other draws in other releases.
+    """
     single = trials == 1
     if single.all():
         return (generator.random((len(p), draws)) < p[:, None]).astype(float)
-    rates = np.empty((len(p), draws))
-    rates[single] = generator.random((np.count_nonzero(single), draws)) < p[single, None]
-    many = trials[~single, None]
-    rates[~single] = generator.binomial(many.astype(np.int64), p[~single, None], (len(many), draws)) / many
-    return rates
+    large = trials * np.minimum(p, 1 - p) > EXACT_UP_TO
+    events = np.empty((len(p), draws))
+    events[single] = generator.random((np.count_nonzero(single), draws)) < p[single, None]
+    size, rate = trials[large, None], p[large, None]
+    z = generator.standard_normal((len(size), draws))
+    skew, sd = (1 - 2 * rate) / 6, np.sqrt(size * rate * (1 - rate) - 1 / 12)
+    events[large] = np.clip(np.rint((skew * z + sd) * z + (size * rate - skew)), 0, size)
+    small = ~(single | large)
+    whole = trials[small, None].astype(np.int64)
+    events[small] = generator.binomial(whole, p[small, None], (len(whole), draws))
+    return events / trials[:, None]
 
 
 @remembered

@@ -8,6 +8,7 @@ from scipy import optimize, special, stats
 from calib_core import metrics, recalibrators
 from calib_core.numerics import special as ours
 from calib_core.numerics.bins import mass_starts
+from calib_core.numerics.cells import binomial_rates
 from calib_core.numerics.checks import checked_sample
 from calib_core.numerics.design import Design
 from calib_core.numerics.isotonic import pool_violators
@@ -120,3 +121,13 @@ def test_matrix_scaling_against_a_minimiser():
         tol=1e-9,
     )
     assert fitted.transform(p) == pytest.approx(special.softmax(scores(best.x), 0), abs=1e-5)
+
+
+@pytest.mark.parametrize(("trials", "p"), [(1, 0.3), (40, 0.1), (60, 0.5), (3000, 0.01), (3000, 0.99), (10**10, 0.2)])
+def test_binomial_draws(trials, p):
+    rates = binomial_rates(np.random.default_rng(0), np.array([float(trials)]), np.array([p]), 400_000)
+    for cut in stats.binom.ppf([0.001, 0.025, 0.5, 0.975], trials, p):
+        share = stats.binom.cdf(cut, trials, p)
+        assert ((rates * trials).round() <= cut).mean() == pytest.approx(
+            share, abs=4 * np.sqrt(share * (1 - share) / 400_000)
+        )
