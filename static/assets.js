@@ -2,7 +2,7 @@
 
 /** @type {Record<string, {path: string, integrity: string}>} */
 const manifest = ASSETS;
-/** @type {Record<string, Promise<Blob>>} */
+/** @type {Record<string, Promise<ArrayBuffer>>} */
 const loading = {};
 
 export const isOneFile = () => document.getElementById(manifest.python.path) !== null;
@@ -11,7 +11,7 @@ export const isOneFile = () => document.getElementById(manifest.python.path) !==
 async function load(name) {
   const { path, integrity } = manifest[name];
   const inlined = document.getElementById(path);
-  if (inlined) return (await fetch(`data:;base64,${inlined.textContent}`)).blob();
+  if (inlined) return (await fetch(`data:;base64,${inlined.textContent}`)).arrayBuffer();
   if (location.protocol === "file:") {
     throw new Error(
       `index.html was opened from disk, where the browser will not let it load ${path}. ` +
@@ -19,7 +19,7 @@ async function load(name) {
     );
   }
   try {
-    return await (await fetch(path, { integrity })).blob();
+    return await (await fetch(path, { integrity })).arrayBuffer();
   } catch {
     throw new Error(`${path} is missing, unreachable, or not the file that was built. Reload, or deploy the site again.`);
   }

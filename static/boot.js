@@ -28,13 +28,25 @@ let hear = (message) => unheard.push(message);
 // Only a worker made from a data: URL both starts from disk and inherits the page's security policy.
 const STARTER = "data:text/javascript,onmessage=e=>new Function(e.data)()";
 
-async function newWorker() {
+/** The worker takes longest to start, so its files go first. */
+async function launch() {
   const started = new Worker(STARTER, { type: "module" });
-  started.onmessage = ({ data }) => (data.kind === "file" ? save(data.name, data.content) : hear(data));
+  started.onmessage = ({ data }) => {
+    if (data.kind === "ready") pythonStarted();
+    if (data.kind === "file") save(data.name, data.content);
+    else hear(data);
+  };
   started.onerror = (event) => hear({ kind: "died", reason: `${event.message ?? "the worker could not start"}.` });
-  const [code, python, library, packages] = await Promise.all(["worker", "python", "library", "packages"].map(asset));
-  started.postMessage(await unzipped(code).text());
-  started.postMessage({ python, library, packages });
+  const code = asset("worker").then((zipped) => unzipped(zipped).text());
+  const [text, python, library] = await Promise.all([code, asset("python"), asset("library")]);
+  started.postMessage(text);
+  started.postMessage({ python, library });
+  return started;
+}
+
+/** @param {Worker} started */
+async function supply(started) {
+  started.postMessage({ packages: await asset("packages") });
   hear({ kind: "starting" });
   const [charts, style, workbooks] = await Promise.all(["charts", "style", "workbooks"].map(asset));
   started.postMessage({ workbooks, site: { [assetPath("charts")]: charts, [assetPath("style")]: style } });
@@ -43,7 +55,7 @@ async function newWorker() {
 
 function restartWorker() {
   worker.then((old) => old.terminate());
-  worker = newWorker();
+  worker = launch().then(supply);
   worker.catch(failed);
 }
 
@@ -82,10 +94,17 @@ function keepForOffline() {
   });
 }
 
-let worker = newWorker();
+const launched = launch();
+let worker = launched.then(supply);
 worker.catch(failed);
-const charts = run("charts", "");
-let drawing = charts;
+const micropython = launched.then(() => asset("micropython")).then((zipped) => unzipped(zipped, "application/wasm").blob());
+const pyscript = launched.then(() => run("page", "module"));
+// Charts load once Python has, since on few cores each slows the other, and choosing a file takes longer than this.
+let pythonStarted = () => {};
+let drawing = new Promise((resolve) => (pythonStarted = () => setTimeout(resolve)))
+  .then(() => run("charts", ""))
+  .then(() => (document.body.dataset.state === "ready" ? rehearse() : undefined));
+drawing.catch(failed);
 
 globalThis.host = {
   failed,
@@ -94,12 +113,12 @@ globalThis.host = {
   useExample,
   updateField,
   offerMap,
-  micropython: asset("micropython").then((blob) => unzipped(blob, "application/wasm").blob()),
+  micropython,
   /** @param {string} request @param {Record<string, File>} files */
   post: (request, files) => void worker.then((own) => own.postMessage({ request, files }), failed),
   /** @param {(message: any) => unknown} listener */
   onMessage(listener) {
-    clearTimeout(watchdog);
+    listening = true;
     queueMicrotask(() => unheard.splice(0).forEach((hear = (message) => listener(message))));
   },
   /** @param {HTMLElement} panel @param {{panel: string}} view @param {() => void} done */
@@ -110,12 +129,9 @@ globalThis.host = {
   later: (earlier, act, delay) => (clearTimeout(earlier), setTimeout(act, delay)),
 };
 
-/** @type {ReturnType<typeof setTimeout> | undefined} */
-let watchdog;
-Promise.all([charts, host.micropython, asset("page")])
-  .then(() => (watchdog = setTimeout(failed, 30_000, "the page's Python did not start.")))
-  .catch(failed);
-run("page", "module").catch(failed);
+let listening = false;
+const checkStarted = () => listening || failed("the page's Python did not start.");
+Promise.all([pyscript, micropython]).then(() => setTimeout(checkStarted, 30_000), failed);
 
 document.addEventListener("click", ({ target }) => {
   const opener = /** @type {HTMLElement} */ (target).closest("[data-open]");

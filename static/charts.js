@@ -31,6 +31,22 @@ async function draw(chart) {
   resizing.observe(chart);
 }
 
+/** A first chart takes three times as long as any other, so one is drawn unseen while the page is idle. */
+export async function rehearse() {
+  const stage = Object.assign(document.createElement("div"), { ariaHidden: "true" });
+  stage.style.cssText = "position:fixed;top:0;width:320px;visibility:hidden";
+  const trace = { x: [0, 1], y: [0, 1], mode: "lines" };
+  const data = [{ ...trace, fill: "toself" }, { ...trace, yaxis: "y2", fill: "tozeroy" }];
+  const axis = { title: { text: "Share" } };
+  const layout = { height: 300, font: { family: getComputedStyle(document.body).fontFamily }, xaxis: axis, yaxis: axis };
+  stage.dataset.plot = JSON.stringify({ data, layout });
+  document.body.append(stage);
+  await draw(stage);
+  resizing.unobserve(stage);
+  Plotly.purge(stage);
+  stage.remove();
+}
+
 /** Charts that are folded away wait until they are opened. @param {Element} root */
 export async function drawCharts(root) {
   let rested = performance.now();

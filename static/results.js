@@ -1,5 +1,5 @@
 // What results do, on the page and in an exported report: charts, sorting, the slider and downloads.
-import { downloadChart, drawCharts, showResults } from "./charts.js";
+import { downloadChart, drawCharts, rehearse, showResults } from "./charts.js";
 import { save } from "./save.js";
 
 /** @param {Element} control */
@@ -55,5 +55,5 @@ document.addEventListener("click", ({ target }) => {
 });
 
 document.addEventListener("toggle", ({ target }) => drawCharts(/** @type {Element} */ (target)), true);
-globalThis.showResults = showResults;
+Object.assign(globalThis, { rehearse, showResults });
 drawCharts(document.body).then(() => document.body.matches(".report") && (document.body.dataset.state = "done"));

@@ -10,16 +10,15 @@ const WORKBOOK_OR_GZIP = [0x50, 0xd0, 0x1f];
 let pyodide;
 /** @type {any} */
 let bridge;
-/** @type {Blob | null} */
+/** @type {ArrayBuffer | null} */
 let workbooks = null;
 /** @type {Blob[]} */
 let parts = [];
 let inbox = Promise.resolve();
 let [waiting, running] = [0, false];
 
-/** @param {Record<string, Blob>} assets */
-async function start({ python, library, packages }) {
-  const archive = unzipped(packages).arrayBuffer();
+/** @param {Record<string, ArrayBuffer>} assets */
+async function startPython({ python, library }) {
   const realFetch = fetch;
   self.fetch = async (url) => (`${url}`.endsWith(".wasm") ? unzipped(python, "application/wasm") : unzipped(library));
   pyodide = await loadPyodide({
@@ -29,7 +28,12 @@ async function start({ python, library, packages }) {
     env: { PYTHONHASHSEED: "0" },
   });
   self.fetch = realFetch;
+}
+
+/** @param {Promise<ArrayBuffer>} archive */
+async function startSession(archive) {
   unpack(pyodide.FS, new Uint8Array(await archive));
+  pyodide.pyimport("gc").disable();
   bridge = pyodide.pyimport("app.worker.bridge").Bridge(
     (/** @type {object} */ message) => postMessage(message),
     (/** @type {string} */ text) => parts.push(new Blob([text])),
@@ -55,11 +59,12 @@ async function put(role, file) {
 
 /** @param {any} message */
 async function receive(message) {
-  if (message.python) return start(message);
+  if (message.python) return startPython(message);
+  if (message.archive) return startSession(message.archive);
   if (message.site) {
     workbooks = message.workbooks;
-    for (const [path, blob] of Object.entries(message.site)) {
-      write(pyodide.FS, `calib_core/site/${path}`, new Uint8Array(await blob.arrayBuffer()));
+    for (const [path, content] of Object.entries(message.site)) {
+      write(pyodide.FS, `calib_core/site/${path}`, new Uint8Array(content));
     }
     return;
   }
@@ -87,5 +92,6 @@ turns.port1.onmessage = async () => {
 
 onmessage = ({ data }) => {
   waiting++;
+  if (data.packages) data.archive = unzipped(data.packages).arrayBuffer();
   inbox = inbox.then(() => receive(data)).catch(die).then(() => void waiting--);
 };

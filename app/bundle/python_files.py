@@ -22,11 +22,12 @@ UNUSED_LIBRARY = re.compile(
     r"|modulefinder|plistlib|profile|pyclbr|socketserver|stringprep|symtable|tabnanny|tarfile|trace\.py|tracemalloc"
     r"|uuid|wave|_strptime|_ast_unparse|asyncio/(windows|proactor|tools|__main__)|pyodide/console|ctypes/util|_osx"
     r"|importlib/(metadata|resources)|_android|_aix|_ios|_apple|netrc|shelve|sched|timeit|webbrowser|zipapp|getopt"
+    r"|ssl|bz2|lzma|compression/(bz2|lzma|zstd)"
     r"|encodings/(cp(?!1252|437)|mac_|iso|koi|euc|gb|big5|shift|johab|hz|ptcp|kz|tis|hp_|palm))"
 )
 UNUSED_IN_WHEELS = re.compile(
     r"/tests/|_tests\.|_simd\.|lapack_lite\.|x86_64|\.dist-info/|charset_normalizer/(cli/|.*\.so)|htpy/(django|starlette|html2htpy)"
-    r"|numpy/(f2py|testing|polynomial|distutils|_pyinstaller|random/_examples|conftest|ma/(mrecords|testutils)|lib/recfunctions)"
+    r"|numpy/(f2py|testing|polynomial|distutils|_pyinstaller|random/(_examples|mtrand|_mt19937|_philox|_sfc64|_pickle)|conftest|ma/(mrecords|testutils)|lib/recfunctions)"
 )
 
 
@@ -80,6 +81,8 @@ def python_assets() -> Files:
         files |= {name: content for name, content in unzipped(wheel).items() if not UNUSED_IN_WHEELS.search(name)}
     # These only attach documentation.
     files |= dict.fromkeys(("numpy/_core/_add_newdocs.py", "numpy/_core/_add_newdocs_scalars.py"), b"")
+    # Loading an extension takes 15 ms, so only the one generator that is used is kept.
+    files["numpy/random/__init__.py"] = b"from ._generator import Generator\nfrom ._pcg64 import PCG64"
     own = [*ROOT.glob("calib_core/**/*.py"), *ROOT.glob("app/worker/*.py"), ROOT / "app" / "__init__.py"]
     files |= {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in own if path.parent.name != "cli"}
     compiled = _compiled(files)

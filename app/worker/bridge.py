@@ -17,8 +17,9 @@ class Bridge:
         self.post, self.write, self.deliver = post, write, deliver
         session = Session(self)
         self.session, self.receive, self.step = session, session.receive, session.step
-        # Modules never become garbage, so collections need not look at them.
+        # Modules never become garbage, so collection is off while they load, and passes them over afterwards.
         gc.freeze()
+        gc.enable()
 
     def send(self, message: dict[str, Any]) -> None:
         self.post(to_js(message))

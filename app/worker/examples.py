@@ -72,4 +72,4 @@ EXAMPLES: dict[str, Callable[["np.random.Generator"], str]] = {
 
 
 def example(name: str) -> str:
-    return EXAMPLES[name](np.random.default_rng(3))
+    return EXAMPLES[name](np.random.Generator(np.random.PCG64(3)))

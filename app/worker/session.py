@@ -32,7 +32,7 @@ from calib_core.study.study import Study, prepare
 from . import form, views
 from .examples import example
 
-BATCH_SECONDS = 0.03
+BATCH_SECONDS = 0.015
 FIGURES_KEPT = 600
 Request = dict[str, Any]
 
@@ -204,9 +204,12 @@ class Session:
 
     def _warm_up(self, request: Request) -> Steps[None]:
         """The browser compiles code on first use, which is better done while the user is choosing a file."""
-        table = read_bytes(example("approval").encode(), "example")
+        rows = "".join(f"{int(k * 37 % 400 < k)},{(k + 0.5) / 400}\n" for k in range(400))
+        table = yield from Upload("rehearsal", 0, f"y,p\n{rows}".encode()).table()
+        yield Progress("Starting", 0)
         study = yield from prepare(table, guess_roles(table, Settings()))
         form.fields({}, form.Known(table, study.settings, study), None)
+        yield from self._view(replace(study, estimates_only=True), "summary")
         yield from self._view(study, "summary")
 
     def _example(self, request: Request) -> Steps[None]:

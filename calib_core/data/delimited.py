@@ -30,7 +30,7 @@ class Batch:
 
     lines: Ints
     numbers: dict[str, Numbers]
-    texts: dict[str, Sequence[str]]
+    texts: dict[str, Sequence[str] | np.ndarray]
     end: int
     next_line: int
 
@@ -50,14 +50,19 @@ class DelimitedTable(Table):
         for _ in range(self.layout.lines_before_rows):
             self.start = self._after_line(self.start)
         self.stop = self._without_footer()
-        if self.stop - self.start > 3 * MOST_ROWS and '"' not in self.text:
-            lines = self.text.count("\n", self.start, self.stop) - self.text.count("\n\n", self.start, self.stop)
-            refuse_above(MOST_ROWS, lines - (self.text[self.stop - 1] == "\n") + 1, "rows", SHRINK)
+        if self.stop - self.start > 3 * MOST_ROWS:
+            self._refuse_too_many_rows()
         self._look_at_cells()
 
     @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.data).hexdigest()
+
+    def _refuse_too_many_rows(self) -> None:
+        """At once, where lines are rows. Quoted cells may hold line breaks, so those files are counted as read."""
+        lines = self.text.count("\n", self.start, self.stop - 1) + 1
+        if lines > MOST_ROWS and '"' not in self.text:
+            refuse_above(MOST_ROWS, lines - self.text.count("\n\n", self.start, self.stop), "rows", SHRINK)
 
     def _after_line(self, position: int) -> int:
         return self.text.find("\n", position) + 1 or len(self.text)
@@ -93,6 +98,7 @@ class DelimitedTable(Table):
             if self._is_row(record.cells) and record.filled > (width > 1)
         ]
         self.preview = {name: [row[k].strip() for row in rows] for k, name in enumerate(self.names[:width])}
+        self.short_columns = {name for name, cells in self.preview.items() if max(map(len, cells), default=0) == 1}
         own = {name: decimal_mark(cells) for name, cells in self.preview.items()}
         shown = {own[self.names[k]] for k in self.layout.numeric_columns if k < width} - {None}
         self.file_mark = shown.pop() if len(shown) == 1 else None
@@ -160,12 +166,14 @@ class DelimitedTable(Table):
             words = parsed if together or not texts else self._load(chunk, [], texts)
         except ValueError:
             return None
-        if len(parsed) != chunk.count("\n") + 1:
+        cells = {name: words[self._field(name)] for name in texts}
+        if longer := {name for name in self.short_columns & cells.keys() if np.strings.str_len(cells[name]).max() > 1}:
+            self.short_columns -= longer
             return None
         return Batch(
             np.arange(line, line + len(parsed), dtype=np.int32),
             {name: Numbers(parsed[self._field(name)].copy()) for name in numbers},
-            {name: words[self._field(name)].tolist() for name in texts},
+            {name: own if name in self.short_columns else own.tolist() for name, own in cells.items()},
             end,
             line + len(parsed),
         )
@@ -173,11 +181,19 @@ class DelimitedTable(Table):
     def _field(self, name: str) -> str:
         return f"f{self.names.index(name)}"
 
+    def _text_kind(self, name: str) -> str:
+        """Cells of one character, as most outcomes are, are read as two: enough to notice a longer one."""
+        return "U2" if name in self.short_columns else "O"
+
     def _load(self, chunk: str, numbers: list[str], texts: list[str]) -> np.ndarray:
         # Unwanted columns are read too, as one character each, so that numpy checks every row's length.
-        kinds = ["f8" if name in numbers else "O" if name in texts else "U1" for name in self.names]
+        kinds = ["f8" if name in numbers else self._text_kind(name) if name in texts else "U1" for name in self.names]
         dtype = np.dtype([(f"f{k}", kind) for k, kind in enumerate(kinds)], align=True)
-        return np.loadtxt(chunk.split("\n"), dtype, None, self.delimiter, quotechar='"', ndmin=1)
+        lines = chunk.split("\n")
+        parsed = np.loadtxt(lines, dtype, None, self.delimiter, quotechar='"', ndmin=1)
+        if len(parsed) != len(lines):
+            raise ValueError("Some lines are blank, or part of a longer row.")
+        return parsed
 
     def _careful_batch(self, position: int, line: int, numbers: list[str], texts: list[str]) -> Batch:
         rows, lines, end, next_line = self._careful_rows(position, line)

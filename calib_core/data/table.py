@@ -40,7 +40,14 @@ class Levels(dict[str, int]):
         self[text] = len(self)
         return len(self) - 1
 
-    def encode(self, cells: Sequence[str]) -> Ints:
+    def encode(self, cells: Sequence[str] | np.ndarray) -> Ints:
+        """An array is of single characters, which are told apart by their code points."""
+        if isinstance(cells, np.ndarray):
+            points = cells.astype("U1").view(np.int32)
+            codes = np.bincount(points).astype(np.int32)
+            for point in np.flatnonzero(codes).tolist():
+                codes[point] = self[chr(point) if point else ""]
+            return codes[points]
         return np.fromiter(map(self.__getitem__, cells), np.int32, len(cells))
 
 

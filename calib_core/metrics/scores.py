@@ -19,7 +19,8 @@ Loss = Callable[[Floats], tuple[Floats, Floats]]
 
 
 def squared_loss(p: Floats) -> tuple[Floats, Floats]:
-    return p**2, (1 - p) ** 2
+    rest = 1 - p
+    return p * p, rest * rest
 
 
 def logarithmic_loss(p: Floats) -> tuple[Floats, Floats]:

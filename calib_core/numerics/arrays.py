@@ -25,7 +25,9 @@ def dot(a: Floats, b: Floats) -> float:
 
 
 def expit(x: Floats) -> Floats:
-    return 1 / (1 + np.exp(np.minimum(-x, 709.0)))
+    raised = np.exp(-np.maximum(x, -709.0))
+    raised += 1
+    return 1 / raised
 
 
 def logit(p: Floats) -> Floats:

@@ -33,7 +33,7 @@ class Resampling:
         return normal_quantile(1 - self.tail)
 
     def generator(self, stream: int = 0) -> "np.random.Generator":
-        return np.random.default_rng([self.seed, stream])
+        return np.random.Generator(np.random.PCG64([self.seed, stream]))
 
     def normals(self, count: int) -> Floats:
         return _normals(self, -(-count // 32) * 32)[:count]

@@ -21,8 +21,9 @@ def require_overlap(tally: Tally) -> None:
     require_both_outcomes(tally)
     if len(tally.p) < 2:
         raise Undefined("all predictions are the same")
-    events, others = tally.p[tally.w1 > 0], tally.p[tally.w0 > 0]
-    if others[-1] <= events[0] or events[-1] <= others[0]:
+    events, others = tally.w1 > 0, tally.w0 > 0
+    last = len(tally.p) - 1
+    if last - others[::-1].argmax() <= events.argmax() or last - events[::-1].argmax() <= others.argmax():
         raise Undefined("the predictions separate the outcomes perfectly, so the slope has no finite estimate")
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calib_core.numerics.arrays import Floats, Ints
+from calib_core.numerics.cells import Resampling
 from calib_core.numerics.design import Design
 
 MOST_EXPANDED = 2_000_000
@@ -33,7 +34,7 @@ def _dealt(strata: Ints, count: int, generator: "np.random.Generator") -> Ints:
 
 def assign_folds(y: Ints, p: Floats, design: Design, count: int, seed: int) -> Folds:
     """`p` is models or classes by rows. It only fixes an order, so that the same rows get the same folds."""
-    generator = np.random.default_rng([seed, 8])
+    generator = Resampling(seed=seed).generator(8)
     if design.ids is not None:
         strata = np.zeros(int(design.units), y.dtype)
         np.maximum.at(strata, design.unit, y)

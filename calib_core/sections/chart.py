@@ -45,7 +45,9 @@ class Axis:
         return logit(inside) if self.scale == "logit" else inside
 
     def layout(self, percent: bool) -> dict[str, Any]:
-        axis: dict[str, Any] = {"title": {"text": plain(self.title, 70), "standoff": 6}, "automargin": True}
+        axis: dict[str, Any] = {"title": {"text": plain(self.title, 70), "standoff": 6, "font": {"size": 12}}}
+        # Measuring labels is half the cost of a chart, and only names can be long.
+        axis["automargin"] = bool(self.categories)
         axis |= {"gridcolor": GRID, "zeroline": False, "type": "log" if self.scale == "log" else "linear"}
         in_percent = self.unit == "percent" or (percent and self.unit == "share")
         if self.limits:
@@ -201,7 +203,8 @@ class Chart:
         legend = named > 1 if legend is None else legend
         layout: dict[str, Any] = {
             "height": self.height,
-            "margin": {"l": 46, "r": 12, "t": 10, "b": 38},
+            # Margins that already fit save plotly from drawing everything twice.
+            "margin": {"l": 64 if self.height > 250 else 54, "r": 14, "t": 38 if legend else 8, "b": 48},
             "font": {"family": "system-ui, -apple-system, Segoe UI, Roboto, sans-serif", "size": 12, "color": INK},
             "showlegend": legend,
             "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
