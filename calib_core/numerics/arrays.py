@@ -17,7 +17,8 @@ Bools = NDArray[np.bool_]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 EPS = 2.0**-52
-REMEMBERED_CALLS = 96
+# More than the most classes, which are each remembered under their number.
+REMEMBERED_CALLS = 256
 
 
 def dot(a: Floats, b: Floats) -> float:

@@ -8,7 +8,7 @@ from calib_core.metrics.verdict import INCONCLUSIVE, MISCALIBRATED
 from calib_core.recalibrators import METHODS
 from calib_core.study.held_out import predictions
 from calib_core.study.recommendation import Contest, Entrant, contest
-from calib_core.study.steps import each
+from calib_core.study.steps import Progress
 from calib_core.study.study import Study, term_of
 
 from . import before_after
@@ -38,6 +38,7 @@ def build(study: Study) -> Content:
         yield from _comparison(study, own)
         if own.shown:
             details = yield from gathered(before_after.build(study, own, own.shown))
+            own.release(own.before, own.shown)
             title = f"Before and after: {own.shown.method.label}" + ("" if own.recommended else " (not recommended)")
             yield from [Heading(title), *details] if len(contests) == 1 else [Group("folded", details, title)]
 
@@ -76,7 +77,7 @@ def _too_few_rows(study: Study, result: Contest) -> Content:
 
 def _comparison(study: Study, result: Contest) -> Content:
     subject, before, options = result.subject, result.before, study.options
-    baseline = before.auc(replace(options, intervals=False)).value
+    baseline, _ = before.auc(replace(options, intervals=False)).value, before.distinct_values
 
     def row(entrant: Entrant) -> list[Cell]:
         own = (
@@ -100,7 +101,11 @@ def _comparison(study: Study, result: Contest) -> Content:
         cells += [Estimate(scope, term_of(own.scored, "auc"), ranking), Number(change)]
         return [*cells, _side_effect(study, before, entrant), _on_fitting_rows(study, result, entrant)]
 
-    rows = yield from each("Scoring recalibrations", [before] * (not study.raw) + result.entrants, row)
+    rows, entrants = [], [before] * (not study.raw) + result.entrants
+    for done, entrant in enumerate(entrants):
+        yield Progress("Scoring recalibrations", done / len(entrants))
+        rows.append(row(entrant))
+        result.release(entrant)
     log_loss, brier, ece, auc = (term_of(subject.scored, key) for key in ("log_loss", "brier", "ece", "auc"))
     columns: list[str | Term] = [
         "Method",
@@ -130,7 +135,7 @@ def _side_effect(study: Study, before: Entrant, after: Entrant) -> Number:
     if study.multiclass:
         changed = before.p.argmax(axis=0) != after.p.argmax(axis=0)
         return Number(float(before.plan.judged.design.count[changed].sum()), "count")
-    return Number(before.distinct_values() - after.distinct_values(), "count")
+    return Number(before.distinct_values - after.distinct_values, "count")
 
 
 def _on_fitting_rows(study: Study, result: Contest, entrant: Entrant) -> Number:

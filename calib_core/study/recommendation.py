@@ -1,8 +1,11 @@
 """Scoring held-out recalibrations against leaving the model alone, and choosing one."""
 
+import gc
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 
@@ -27,6 +30,7 @@ from .verdicts import model_finding
 USUAL = ("intercept", "temperature", "platt", "beta", "isotonic")
 # A simpler method is a near-equal if it gives up at most one standard error, and this share of the best gain.
 GAIN_GIVEN_UP = 0.2
+MOST_VALUES_KEPT = 3_000_000
 
 
 def methods_to_try(study: Study) -> tuple[Method, ...]:
@@ -57,8 +61,12 @@ class Entrant:
     plan: Plan
     method: Method
     p: Floats
-    scored: Scored
+    sort: Callable[[], Scored]
     trial: Trial | None = None
+
+    @cached_property
+    def scored(self) -> Scored:
+        return self.sort()
 
     @cached_property
     def by_fold(self) -> list[Scored]:
@@ -102,6 +110,7 @@ class Entrant:
         design = self.plan.judged.design
         return settle(compute, metrics.auc.term, options, design, as_sample(self.scored).rarer_rows)
 
+    @cached_property
     def distinct_values(self) -> int:
         return sum(len(as_sample(part).tally.p) for part in self.by_fold)
 
@@ -119,6 +128,13 @@ class Contest:
     recommended: Entrant | None
     shown: Entrant | None
 
+    def release(self, *entrants: Entrant) -> None:
+        """Sorted copies make a change of settings quick, but on large files there is no room to keep them."""
+        if self.plan.judged.p.size * len(self.entrants) > MOST_VALUES_KEPT:
+            for entrant, name in product(entrants, ("scored", "by_fold")):
+                vars(entrant).pop(name, None)
+            gc.collect()
+
 
 def contest(study: Study, subject: Subject) -> Steps[Contest]:
     """Raises Undefined if the rows cannot be divided for fitting and judging."""
@@ -128,12 +144,14 @@ def contest(study: Study, subject: Subject) -> Steps[Contest]:
     def entrant(trial: Trial | None) -> Entrant:
         if trial is None:
             own = predictions(study, plan.judged, subject.index)
-            return Entrant(plan, recalibrators.unchanged, own, scored(study, plan.judged, subject.index))
-        return Entrant(plan, trial.method, trial.held_out, with_predictions(study, plan.judged, trial.held_out), trial)
+            return Entrant(plan, recalibrators.unchanged, own, partial(scored, study, plan.judged, subject.index))
+        return Entrant(
+            plan, trial.method, trial.held_out, partial(with_predictions, study, plan.judged, trial.held_out), trial
+        )
 
     fitted = [None, *(trial for trial in trials if not trial.failure)]
     before, *entrants = yield from once(
-        plan, f"entrants {subject.index}", tuple(trials), lambda: each("Sorting", fitted, entrant)
+        plan, f"entrants {subject.index}", tuple(trials), lambda: each("Scoring recalibrations", fitted, entrant)
     )
     verdict = None if study.raw else (yield from model_finding(study, subject)).key
     best = _simplest_of_the_best(entrants, None if study.raw else before)
