@@ -15,7 +15,7 @@ class Style:
         if unit == "cut":
             return repr(float(value)).removesuffix(".0")
         if unit == "p":
-            return "< 1e-16" if value < 1e-16 else _rounded(value, self.decimals)
+            return "< 1e-16" if value < 1e-16 else f"{value:.1e}" if value < 1e-4 else _rounded(value, self.decimals)
         if unit == "percent" or (unit == "share" and self.percent):
             return _rounded(100 * value, max(self.decimals - 2, 0), 100) + "%"
         return _rounded(value, self.decimals, 1 if unit == "share" else None)

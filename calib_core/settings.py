@@ -109,7 +109,7 @@ class Settings:
         None, UNCERTAINTY, "Tolerance", "Acceptable mean gap. Blank: a tenth of the rarer outcome's share."
     )
 
-    threshold: float = _number(0.5, DECISIONS, "Decision threshold", "Positive from here up.", common=True)
+    threshold: float = _number(0.5, DECISIONS, "Threshold", "A row is called positive from here up.", common=True)
     hold_below: float = _number(0.05, DECISIONS, "Hold below", "Where the hold lane ends.")
     approve_from: float = _number(0.95, DECISIONS, "Approve from", "Where the approve lane starts.")
     max_lane_error: float = _number(0.05, DECISIONS, "Largest lane error", "The error rate to certify.", 1e-6, 0.5)

@@ -34,7 +34,7 @@ def _approval(random: "np.random.Generator", rows: int = 5000) -> str:
     return _csv(
         id=np.arange(1, rows + 1),
         correct=(random.random(rows) < expit(odds)).astype(int),
-        confidence=expit(1.8 * odds + 0.3).round(4),
+        confidence=expit(1.8 * odds + 0.3).clip(1e-4, 0.9999),
         split=random.choice(["calibration", "test"], rows, p=[0.4, 0.6]),
     )
 

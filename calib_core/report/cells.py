@@ -25,21 +25,25 @@ def number_parts(cell: Number | Estimate, style: Style) -> tuple[str, str, str]:
         if cell.measure.noise_floor is not None:
             aside = f"floor {style(cell.measure.noise_floor, unit)}"
         elif cell.versus and cell.measure.p_value is not None:
-            aside = f"p {style(cell.measure.p_value, 'p')}"
+            aside = f"p = {style(cell.measure.p_value, 'p')}".replace("= <", "<")
     return style(number.value, unit), interval, aside
+
+
+def _letters(index: int) -> str:
+    return (_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("a") + index % 26)
 
 
 @dataclass
 class Footnotes:
-    """One table's notes, numbered as they first appear."""
+    """One table's notes, lettered as they first appear. A number could be taken for a power."""
 
-    numbers: dict[str, int] = field(default_factory=dict)
+    letters: dict[str, str] = field(default_factory=dict)
 
     def mark(self, cell: Number | Estimate) -> str:
         notes = [cell.note if isinstance(cell, Number) else cell.measure.note]
         if isinstance(cell, Estimate) and cell.measure.approximate:
             notes.append("the interval is approximate, as few events, non-events or ids lie behind it")
-        return ",".join([str(self.numbers.setdefault(note, len(self.numbers) + 1)) for note in notes if note])
+        return ",".join([self.letters.setdefault(note, _letters(len(self.letters))) for note in notes if note])
 
-    def sentences(self) -> list[tuple[int, str]]:
-        return [(number, f"{note[0].upper()}{note[1:]}.") for note, number in self.numbers.items()]
+    def sentences(self) -> list[tuple[str, str]]:
+        return [(mark, f"{note[0].upper()}{note[1:]}.") for note, mark in self.letters.items()]

@@ -58,7 +58,7 @@ class Renderer:
                 fixes = self.live and fix_buttons(block.fixes)
                 return h.div(class_=["notice", block.level])[h.p[kind, block.text], fixes]
             case kinds.Verdict():
-                whose: Node = [h.strong[block.title], " "] if block.title else None
+                whose: Node = [h.strong[block.title, ":"], " "] if block.title else None
                 return h.div(class_=["verdict", block.verdict], data_verdict=block.verdict)[
                     badge(block.verdict), h.p[whose, h.span[block.text]]
                 ]

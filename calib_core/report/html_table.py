@@ -16,7 +16,7 @@ from . import spreadsheet
 from .cells import Footnotes, number_parts, verdict_label
 
 LONG_TABLE = 25
-WIDE_TABLE = 4
+WIDE_TABLE, DENSE_TABLE = 4, 10
 
 
 def badge(key: str) -> Markup:
@@ -35,7 +35,7 @@ def _number(cell: Number | Estimate, style: Style, mark: str) -> str:
     return (
         f'<span class="value">{value}</span>'
         + (f" <sup>{mark}</sup>" if mark else "")
-        + (f' <span class="interval">{interval}</span>' if interval else "")
+        + (f' <span class="interval">{interval.replace("to ", "to&nbsp;")}</span>' if interval else "")
         + (f' <span class="aside">{aside}</span>' if aside else "")
     )
 
@@ -74,18 +74,18 @@ def render_table(source: Table, style: Style, controls: Node = None, titled: boo
     )
     head = Markup("".join(_heading(source, position) for position in range(len(source.columns))))
     kinds = {"long": len(source.rows) > LONG_TABLE, "wide": len(source.columns) > WIDE_TABLE}
-    kinds["single"] = len(source.columns) == 2
+    kinds |= {"single": len(source.columns) == 2, "dense": len(source.columns) > DENSE_TABLE}
     download = button(
         ".tool", type="button", data_csv=spreadsheet.of_table(source), aria_label=f"{source.title} as CSV"
     )
-    return div(class_=["table", kinds], data_title=source.title)[
+    return div(class_=["table", kinds], data_title=source.title, style=f"--columns:{len(source.columns)}")[
         div(".bar")[titled and h3[source.title], download["CSV"]],
         controls,
         div(".scroll", tabindex="0", role="group", aria_label=source.title)[
             table[thead[tr[head]], tbody[Markup(body)]]
         ],
         source.note.strip() and p(".note")[source.note],
-        [p(".note")[sup[number], " ", text] for number, text in notes.sentences()],
+        [p(".note")[sup[mark], " ", text] for mark, text in notes.sentences()],
     ]
 
 

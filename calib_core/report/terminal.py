@@ -40,7 +40,7 @@ def _table(table: Table, style: Style) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     lines = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    below = [table.note.strip(), *(f"[{number}] {text}" for number, text in notes.sentences())]
+    below = [table.note.strip(), *(f"[{mark}] {text}" for mark, text in notes.sentences())]
     return "\n".join([printable(table.title), *lines, *("  " + _wrapped(text, "  ") for text in below if text)])
 
 

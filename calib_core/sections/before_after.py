@@ -41,7 +41,8 @@ def build(study: Study, result: Contest, entrant: Entrant) -> Content:
     )
     folds = [f"{name}: mean (SD) over folds" for name in stages] if result.plan.count > 1 else []
     headline = Table("Headline metrics", ["Metric", *stages, *folds], rows, interval_note(study, True))
-    yield Group("pair", [headline, _parameter_table(study, entrant, final)])
+    parameters = _parameter_table(study, entrant, final)
+    yield Group("stack" if folds else "pair", [headline, parameters])
     kinds = [pair for pair in DOWNLOADS if not study.multiclass or pair[0] in ("json", "rows")]
     yield Downloads(result.subject.index, kinds)
     for name, subject in stages.items():
@@ -83,7 +84,6 @@ def _map_chart(study: Study, result: Contest, final: Map) -> Figure:
     sample = result.plan.fitting.sample(result.subject.index)
     p = sample.tally.p
     inputs = distinct(np.concatenate([p[thinned(len(p), 150)], np.linspace(p[0], p[-1], 150)]))
-    outputs = final.transform(inputs)
     x = (
         Axis("Score", "number")
         if study.raw
@@ -93,7 +93,9 @@ def _map_chart(study: Study, result: Contest, final: Map) -> Figure:
     chart = Chart("The map", x, y, study.show.percent, 380)
     if not study.raw:
         chart.guide(x.limits or (), x.limits or ())
-    chart.line(final.method.label, 0, inputs, outputs)
+    if x.scale == "logit" and x.limits:
+        inputs = distinct(inputs.clip(*x.limits))
+    chart.line(final.method.label, 0, inputs, final.transform(inputs))
     return chart.figure(f"{final.method.label}: {final.method.description}.")
 
 

@@ -16,7 +16,10 @@ from .blocks import Cell, Figure, Number, Table
 COLOURS = ("#1f77c4", "#e06c00", "#009e73", "#cc5fa0", "#b39500", "#3fa9dc", "#8a7fd6", "#8c8c8c")
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "star", "cross")
+SMALL = 210
 GUIDE, INK, GRID = "#8b929c", "#3a4350", "#e8ebef"
+LOG_TICKS = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50])
+FINE_LOG_TICKS = np.array([0.5, 0.67, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2])
 LOGIT_TICKS = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999, 0.999999])
 FINE_LOGIT_TICKS = np.sort(np.concatenate([LOGIT_TICKS, [3e-4, 0.003, 0.03, 0.25, 0.75, 0.97, 0.997]]))
 
@@ -58,12 +61,13 @@ class Axis:
             ticks = {"tickvals": list(range(count)), "ticktext": [plain(name, 24) for name in self.categories]}
             return axis | ticks | {"range": [-0.5, count - 0.5]}
         if self.scale == "logit" and self.limits:
-            marks = FINE_LOGIT_TICKS if np.ptp(self.place(self.limits)) < 8 else LOGIT_TICKS
+            span = np.ptp(self.place(self.limits))
+            marks = FINE_LOGIT_TICKS if span < 8 else LOGIT_TICKS if span < 15 else LOGIT_TICKS[::2]
             labels = [f"{100 * mark:.6g}%" if in_percent else f"{mark:.6f}".rstrip("0") for mark in marks]
             return axis | {"tickvals": logit(marks).tolist(), "ticktext": labels}
         if self.scale == "log" and self.limits:
-            step = "D2" if self.limits[1] < 1000 * self.limits[0] else 1
-            return axis | {"dtick": step, "tickformat": "~g", "minorloglabels": "complete"}
+            marks = FINE_LOG_TICKS if self.limits[1] < 5 * self.limits[0] else LOG_TICKS
+            return axis | {"tickvals": marks.tolist(), "ticktext": [f"{mark:g}" for mark in marks]}
         return axis | ({"tickformat": "~%"} if in_percent else {"exponentformat": "e"})
 
     def cell(self, value: float) -> Cell:
@@ -204,7 +208,7 @@ class Chart:
         layout: dict[str, Any] = {
             "height": self.height,
             # Margins that already fit save plotly from drawing everything twice.
-            "margin": {"l": 64 if self.height > 250 else 54, "r": 14, "t": 38 if legend else 8, "b": 48},
+            "margin": {"l": 64 if self.height > SMALL else 54, "r": 14, "t": 38 if legend else 8, "b": 48},
             "font": {"family": "system-ui, -apple-system, Segoe UI, Roboto, sans-serif", "size": 12, "color": INK},
             "showlegend": legend,
             "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},

@@ -29,7 +29,7 @@ def overview(study: Study) -> Content:
     def row(pair: tuple[Subject, Judgement]) -> list[Cell]:
         facet, judgement = pair
         cells = [estimate(study, facet, key) for key in PER_CLASS]
-        return [facet.class_name, *cells, wording.facet_verdict(study, facet, judgement)]
+        return [facet.class_name, wording.facet_verdict(study, facet, judgement), *cells]
 
     rows = yield from each("Assessing each class", [top, *each_class], row)
     terms = [term_of(top[0].sample, key) for key in PER_CLASS]
@@ -38,7 +38,7 @@ def overview(study: Study) -> Content:
         "is confidence in the top label against being right. Verdicts are adjusted for their number. "
         f"{interval_note(study, True)}"
     )
-    yield Table("Each class", ["Class", *terms, "Verdict"], rows, note, sortable=True)
+    yield Table("Each class", ["Class", "Verdict", *terms], rows, note, sortable=True)
     drawn = each_class
     if len(drawn) > MOST_SMALL_DIAGRAMS:
         drawn = sorted(drawn, key=lambda pair: pair[1].evidence.tests.p_value)[:MOST_SMALL_DIAGRAMS]

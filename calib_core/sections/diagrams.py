@@ -14,7 +14,7 @@ from calib_core.numerics.sample import Sample
 from calib_core.study.study import Study, Subject
 
 from .blocks import Figure, Group
-from .chart import Axis, Chart
+from .chart import SMALL, Axis, Chart
 
 SPARSE_ROWS, HISTOGRAM_BINS, MOST_CORNERS, MOST_SMALL_DIAGRAMS = 30, 40, 400, 24
 
@@ -87,7 +87,7 @@ def corp_diagram(
     study: Study, series: Sequence[Series], title: str = "Reliability (CORP)", height: int = 400
 ) -> Figure:
     kind = study.settings.band
-    chart = diagonal_chart(study, title, series, height, Axis("Rows", "count"))
+    chart = diagonal_chart(study, title, series, height, Axis("Rows", "count") if height > SMALL else None)
     opacity = 0.17 / len(series) ** 0.5
     for own in series if study.resampled else []:
         limits = band(own.sample, kind, study.options.resampling)
@@ -99,7 +99,8 @@ def corp_diagram(
         corners = corners[thinned(len(corners), MOST_CORNERS)]
         rates = fit.rate[np.searchsorted(fit.starts, corners, "right") - 1]
         chart.line(own.name, own.index, tally.p[corners], rates, markers=len(tally.p) <= SPARSE_ROWS)
-        chart.histogram(own.name, own.index, edges, histogram(tally.p, tally.rows, edges), True, 2 * opacity)
+        if chart.beneath:
+            chart.histogram(own.name, own.index, edges, histogram(tally.p, tally.rows, edges), True, 2 * opacity)
     caption = "The isotonic fit of outcome on prediction; on the diagonal is calibrated."
     if study.resampled:
         where = (
@@ -129,7 +130,7 @@ def add_bins(study: Study, chart: Chart, own: Series) -> Cells:
 def small_diagrams(study: Study, panels: Sequence[tuple[str, Sequence[Series]]], axis: Axis) -> Group:
     figures = []
     for title, series in panels:
-        chart = _frame(study, title, Axis("Predicted", "share", axis.limits, axis.scale), 210)
+        chart = _frame(study, title, Axis("Predicted", "share", axis.limits, axis.scale), SMALL)
         for own in series:
             add_bins(study, chart, own)
         figures.append(chart.figure(legend=False))

@@ -107,7 +107,7 @@ def lane_table(study: Study, subjects: list[Subject], names: list[str], title: s
     if subjects[0].sample.design.ids is not None:
         note += " They count ids, not rows."
     certified = f"Certified at {show(settings.max_lane_error, 'percent')}"
-    return Table(title, [""] * (len(subjects) > 1) + [*columns, certified], rows, note)
+    return Table(title, ["Predictions"] * (len(subjects) > 1) + [*columns, certified], rows, note)
 
 
 def _safe_cut(study: Study, subject: Subject, approve: bool) -> tuple[list[Cell], str]:
@@ -190,7 +190,7 @@ def build(study: Study) -> Content:
         second = "" if hold == approve or study.multiclass else f" {hold[0].upper()}{hold[1:]}."
         yield Text(f"{who}, {approve}.{second}", lead=True)
     yield lane_table(study, subjects, [subject.name for subject in subjects])
-    columns = [""] * (len(subjects) > 1) + ["Lane", "Cut", "Rows", "Share", "Errors", "Error rate"]
+    columns = ["Predictions"] * (len(subjects) > 1) + ["Lane", "Cut", "Rows", "Share", "Errors", "Error rate"]
     note = "These allow for the search over cuts. Use a cut with all its digits: rounding it changes the lane."
     yield Table("Safe thresholds", columns, [row for row, _ in cuts], note)
     yield Group(

@@ -84,7 +84,7 @@ def _comparison(study: Study, result: Contest) -> Content:
             subject if entrant is before else replace(subject, scored=entrant.scored, recalibration=entrant.method.key)
         )
         scope, ranking = Scope.of(own), entrant.auc(options)
-        cells: list[Cell] = [entrant.method.label + " ✓" * (entrant is (result.recommended or before))]
+        cells: list[Cell] = [entrant.method.label + "\u00a0✓" * (entrant is (result.recommended or before))]
         for key in ("log_loss", "brier"):
             cells.append(estimate(study, own, key))
             if not study.raw:

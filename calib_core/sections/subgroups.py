@@ -18,7 +18,7 @@ from .chart import Axis, Chart
 from .diagrams import MOST_SMALL_DIAGRAMS, probability_axis, series_of, small_diagrams
 from .tables import estimate, interval_note, usable
 
-BINARY = ("events", "brier", "log_loss", "auc", "oe_ratio", "slope", "intercept_in_the_large", "ece")
+BINARY = ("events", "oe_ratio", "slope", "intercept_in_the_large", "ece", "auc", "brier", "log_loss")
 CLASSES = ("accuracy", "log_loss", "brier", "auc", "ece")
 MOST_IN_FOREST = 40
 
@@ -54,6 +54,8 @@ def _overview(study: Study, subject: Subject, findings: list[Finding]) -> str:
         if own.key == MISCALIBRATED
     ]
     name, count = "The model" if study.multiclass else quoted(subject.model), counted(len(findings), "group")
+    if len(off) == len(findings) > 1:
+        return f"{name} is miscalibrated in each of its {count}."
     if off:
         return f"{name} is miscalibrated in {len(off):,} of {count}: {listed(off)}."
     return f"{name} shows no miscalibration in its {count}, allowing for their number."
@@ -78,17 +80,23 @@ def _table(study: Study, grouping: Grouping, groups: list[list[Finding]]) -> Con
 
     def row(finding: Finding) -> list[Cell]:
         subject, tally = finding.subject, finding.subject.sample.tally
-        cells: list[Cell] = [subject.group, *[subject.model] * several, estimate(study, subject, "n")]
+        cells: list[Cell] = [subject.group, *[subject.model] * several]
+        cells += [] if study.raw else [wording.verdict(study, finding, in_full=False)]
+        cells.append(estimate(study, subject, "n"))
         if expected:
             cells += [Number(float(tally.expected.sum()), "count"), *[Number(tally.events, "count")] * sampled]
-        cells += [estimate(study, subject, key) for key in keys]
-        return cells if study.raw else [*cells, wording.verdict(study, finding, in_full=False)]
+        return cells + [estimate(study, subject, key) for key in keys]
 
     rows = yield from each("Assessing groups", [finding for own in groups for finding in own], row)
     scored = groups[0][0].subject.scored
-    columns: list[str | Term] = [grouping.name, *["Model"] * several, term_of(scored, "n")]
+    columns: list[str | Term] = [
+        grouping.name,
+        *["Model"] * several,
+        *["Verdict"] * (not study.raw),
+        term_of(scored, "n"),
+    ]
     columns += (["Expected, weighted", "Observed, weighted"] if sampled else ["Expected"]) * expected
-    columns += [term_of(scored, key) for key in keys] + ["Verdict"] * (not study.raw)
+    columns += [term_of(scored, key) for key in keys]
     note = interval_note(study, not study.raw)
     if not study.raw:
         note += (
@@ -120,7 +128,7 @@ def _forest(study: Study, grouping: Grouping, groups: list[list[Finding]], total
     names = Axis("", categories=[own[0].subject.group or "" for own in groups])
     across = grouping.ordered and len(groups) > 4
     title = f"{'Drift' if across else 'Forest plot'} by {grouping.name}"
-    height = 320 if across else 90 + len(groups) * (18 + 7 * count)
+    height = 320 if across else 110 + len(groups) * (18 + 7 * count)
     chart = Chart(
         title,
         replace(names, title=grouping.name) if across else axis,

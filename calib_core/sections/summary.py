@@ -1,5 +1,7 @@
 """The verdict, the reliability diagram and the headline metrics."""
 
+from dataclasses import replace
+
 from calib_core.errors import Notice, listed, quoted
 from calib_core.metrics.corp_noise import band
 from calib_core.metrics.verdict import MISCALIBRATED
@@ -9,11 +11,13 @@ from calib_core.study.verdicts import group_findings, model_finding
 
 from . import wording
 from .blocks import Content, Group, Text
-from .diagrams import corp_diagram, series_of
+from .chart import SMALL
+from .diagrams import MOST_SMALL_DIAGRAMS, corp_diagram, series_of
 from .discrimination import RANKING, roc_chart
 from .tables import interval_note, metric_table
 
 BINARY = ("brier", "log_loss", "auc", "ece", "oe_ratio", "slope", "mcb")
+MOST_BESIDE_TABLE = 3
 COUNTS = ("n", "events")
 CLASSES = ("accuracy", "log_loss", "brier", "auc", "ece", "mce", "classwise_ece")
 
@@ -45,9 +49,12 @@ def build(study: Study) -> Content:
     keys = headline_keys(study) + (("n",) if study.multiclass else COUNTS)
     title = "Top-label reliability (CORP)" if study.multiclass else "Reliability (CORP)"
     table = yield from metric_table(study, "Headline metrics", keys, study.models, interval_note(study, True))
-    yield Group(
-        "pair" if len(study.models) <= 4 else "stack", [corp_diagram(study, series_of(study.models), title), table]
-    )
+    series = series_of(study.models)
+    if len(series) <= MOST_BESIDE_TABLE:
+        yield Group("pair", [corp_diagram(study, series, title), table])
+        return
+    apart = [replace(corp_diagram(study, [own], own.name, SMALL), caption="") for own in series[:MOST_SMALL_DIAGRAMS]]
+    yield from (Group("pair", [corp_diagram(study, series, title, 640), Group("grid", apart)]), table)
 
 
 def _verdicts(study: Study) -> Content:
