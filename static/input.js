@@ -46,6 +46,7 @@ function useFile(file) {
 /** @param {{name: string, text: string}} chosen */
 export function useExample({ name, text }) {
   if (box.value === example || !/\S/.test(box.value)) box.value = example = text;
+  for (const scrolled of [window, document.getElementById("side")]) scrolled?.scrollTo(0, 0);
   setTimeout(() => {
     useText(text, true, `${name} example (simulated)`);
     box.classList.toggle("unused", box.value !== text);

@@ -60,6 +60,12 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
+def is_blank(cells: Iterable[str]) -> bool:
+    """Also the rule under the header of a Markdown table or a SQL shell's output."""
+    text = "".join(cells)
+    return not text.strip() or ("---" in text and not text.strip("-+:| "))
+
+
 def spellings(label: str) -> tuple[str, ...]:
     """The keys under which other tools may write the same label."""
     key = label_key(label)

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +14,13 @@ import numpy as np
 from calib_core.errors import InputError, Notice, quoted
 from calib_core.numerics.arrays import Floats, Ints
 
-from .cells import decimal_mark, is_number, parse_number
+from .cells import decimal_mark, is_blank, is_number, parse_number
 from .layout import Record, find_layout, read_records, too_many_cells
 from .limits import MOST_ROWS, SHRINK, refuse_above
 from .table import Levels, Numbers, Table, Texts, unique_names
 
 CHUNK_CHARACTERS = 500_000
+TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|average|mean|overall|all", re.IGNORECASE)
 PREVIEW_SPOTS, RECORDS_PER_SPOT = 20, 15
 # A point in a column of decimal commas has to be judged by the careful path, so it is spoilt here.
 COMMA_TO_POINT = str.maketrans(",.", ".!")
@@ -68,18 +70,23 @@ class DelimitedTable(Table):
         return self.text.find("\n", position) + 1 or len(self.text)
 
     def _without_footer(self) -> int:
-        """Where the rows end. Spreadsheets and SQL shells leave notes, alone on their lines, below them."""
+        """Where the rows end. Spreadsheets and SQL shells leave totals and notes below them."""
         stop = len(self.text)
         for _ in range(50):
             begin = max(self.text.rfind("\n", self.start, stop - 1) + 1, self.start)
             line = self.text[begin:stop].strip(self.delimiter + " \n")
-            is_note = self.delimiter not in line and not is_number(line) and " " in line and line.count('"') % 2 == 0
-            if begin >= stop or (line and not is_note):
+            if begin >= stop or (line and not self._is_note(line, begin)):
                 break
             if line:
-                self.notices.append(Notice("info", f"A note below the rows was not read as data: {quoted(line)}."))
+                self.notices.append(Notice("info", f"A line below the rows was not read as data: {quoted(line)}."))
             stop = begin
         return stop
+
+    def _is_note(self, line: str, begin: int) -> bool:
+        if total := TOTAL.fullmatch(line.partition(self.delimiter)[0].strip('" ')):
+            return self.text.find(total[0], self.start, begin) < 0
+        alone = self.delimiter not in line and line.count('"') % 2 == 0
+        return alone and not is_number(line) and (" " in line or line == "```")
 
     def _look_at_cells(self) -> None:
         records, width = list(self.layout.rows), len(self.names)
@@ -105,7 +112,7 @@ class DelimitedTable(Table):
         self.marks = {name: mark or self.file_mark for name, mark in own.items()}
 
     def _is_row(self, cells: list[str]) -> bool:
-        return bool("".join(cells).strip()) and cells != self.layout.written_header
+        return not is_blank(cells) and cells != self.layout.written_header
 
     def _padded(self, cells: list[str]) -> list[str]:
         return cells + [""] * (len(self.names) - len(cells))

@@ -8,7 +8,7 @@ from itertools import islice
 
 from calib_core.errors import InputError, Notice, counted, quoted
 
-from .cells import MISSING_NUMBER, is_number, parse_number
+from .cells import MISSING_NUMBER, is_blank, is_number, parse_number
 from .limits import MOST_COLUMNS, refuse_above
 
 DELIMITERS = "\t;,|"
@@ -44,7 +44,7 @@ def read_records(text: str, delimiter: str, most: int) -> list[Record]:
     records, line = [], 0
     try:
         for cells in islice(reader, most):
-            if "".join(cells).strip():
+            if not is_blank(cells):
                 records.append(Record(cells, line + 1, reader.line_num))
             line = reader.line_num
     except csv.Error:

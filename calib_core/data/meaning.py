@@ -220,14 +220,14 @@ def _multiclass(table: Table, settings: Settings, labels: Labels, present: dict[
     if unmatched := [key for key in present if key not in keys]:
         if len(unmatched) >= len(present) - 1 and not sum_to_one([profiles(table)[name] for name in models]):
             raise _too_many_labels(table, settings, labels, present)
-        ordered = sorted(present, key=lambda key: (len(key), key) if key.isdigit() else (0, key))
-        guess = [labels.shown[key] for key in ordered]
-        fix = [Fix(f"In column order, the classes are {listed(guess)}", {"names": guess})] * (len(guess) == len(models))
+        spare = iter(sorted(unmatched, key=lambda key: (len(key), key) if key.isdigit() else (0, key)))
+        guess = [labels.shown.get(key or next(spare, ""), "") for key in keys]
+        fix = [Fix(f"In column order, the classes are {listed(guess)}", {"names": guess})]
         raise InputError(
             f"No column is named for the class {listed((quoted(labels.shown[key]) for key in unmatched), last='or')} "
             f"(first on {table.place(int(labels.equal(unmatched[0]).argmax()))}). The columns are "
             f"{listed(map(quoted, models))}. Give each column its class's name; they are never matched by position.",
-            *fix,
+            *fix * (len(unmatched) == keys.count(None)),
             setting="names",
         )
     if twice := [name for name, key in zip(models, keys, strict=True) if key and keys.count(key) > 1]:

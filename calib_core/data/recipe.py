@@ -70,7 +70,7 @@ class Recipe:
         low, high = float(np.nanmin(used)), float(np.nanmax(used))
         limit = "100" if self.scale == "percent" else "1"
         message = f"Column {quoted(name)} has values outside 0 to {limit}, in {count:,} of {len(used):,} rows: {first}."
-        if 5 * count <= len(used) and high < 1.5 and low > -0.5:
+        if 5 * count <= len(used) and (high < 1.5 or high > 100 or low < 0):
             return InputError(f"{message} Correct them; or, if these are not probabilities, say so.", RAW_SCORES)
         if low >= 0 and high <= 100 and self.scale != "percent":
             rare = " If only these are wrong, correct them." if 5 * count <= len(used) else ""

@@ -9,6 +9,7 @@ from calib_core.settings import COLUMNS, OFF, SPECS, Settings
 
 from . import vocabulary as known
 from .profile import Profile, class_named, profiles, sum_to_one
+from .suitability import check_suitability
 from .table import Table
 
 COLUMN_KEYS = [key for key, spec in SPECS.items() if spec.group == COLUMNS and spec.kind == "column"]
@@ -55,7 +56,7 @@ class _Guesser:
         self._guess_predicted()
         self._guess_id()
         self._guess_groups()
-        self._name_what_is_not_handled()
+        self.notices += check_suitability(self.columns, replace(self.settings, **self.roles), self.settings)
 
     def _accept_given(self) -> None:
         for key in COLUMN_KEYS:
@@ -132,7 +133,7 @@ class _Guesser:
         if "models" in self.roles:
             return
         label = self.columns[self.roles["label"]]
-        other_roles = known.WEIGHT | known.COUNT | known.INDEX | known.GROUP | known.TIME
+        other_roles = known.WEIGHT | known.COUNT | known.INDEX | (known.GROUP - known.STACKED_MODELS) | known.TIME
         numeric = [c for c in self._free() if c.numeric and c.plain not in other_roles and "id" not in c.words]
         numeric = [c for c in numeric if not (c.unnamed and c.name == "column 1" and c.whole and not c.repeats)]
         graded = [c for c in numeric if not (c.whole and c.levels <= label.levels | {"0", "1"})]
@@ -250,31 +251,6 @@ class _Guesser:
             return named and column.repeats and 1 < len(column.levels) <= 50
 
         self.roles.setdefault("group", tuple(column.name for column in self._free() if is_group(column)))
-
-    def _name_what_is_not_handled(self) -> None:
-        label = self.columns[self.roles["label"]]
-        columns = self.columns.values()
-        times = [c for c in columns if c.numeric and (c.plain in known.TIME or c.words & {"followup", "survival"})]
-        times = [c for c in times if c.name not in self.roles["models"] and c is not label]
-        imputations = [c for c in columns if c.plain in known.IMPUTATION and len(c.levels) > 1]
-        if times and any(c.plain in known.STATUS for c in columns):
-            problem = (
-                f"This looks like time-to-event data ({quoted(times[0].name)} and {quoted(label.name)}). Censored "
-                "rows would count as non-events and bias every result. It is only valid here if every outcome is "
-                "known at the horizon that the predictions are for"
-            )
-        elif imputations:
-            problem = (
-                f"This looks like stacked imputations ({quoted(imputations[0].name)}). Each person appears several "
-                "times, and imputations are not pooled by Rubin's rules here. Analyse one imputation at a time"
-            )
-        else:
-            return
-        if self.settings.label is None:
-            confirmed = {"label": label.name, "models": list(self.roles["models"])}
-            fix = Fix("Use these columns as they are", confirmed)
-            raise InputError(f"{problem}. To go on regardless, confirm the columns.", fix, setting="label")
-        self.notices.append(Notice("warning", problem + "."))
 
 
 def _is_categorical(column: Profile) -> bool:

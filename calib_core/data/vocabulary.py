@@ -39,12 +39,13 @@ INDEX = _set("index idx row rows row_number rownames row_names row_ids row_index
 PERSON = _set("patient subject person participant customer user client borrower account cluster")
 GROUP = _set(
     "group groups subgroup segment cohort site centre center hospital clinic region country sex gender race ethnicity "
-    "stratum age_group age_band config"
+    "stratum age_group age_band config model model_name algorithm"
 )
 TIME = _set(
     "time futime duration follow_up followup survival_time surv_time time_to_event tte os_time os_months rfstime"
 )
 STATUS = _set("status event censor censored cens fustat dead death died os_status event_observed")
+STACKED_MODELS = _set("model model_name algorithm config")
 IMPUTATION = _set("imp imputation mi_m")
 
 # Single words within a name.
@@ -60,6 +61,8 @@ FEATURE_WORDS = _set(
     "feature features feat x var scaled norm normalized normalised std ratio share fraction frac age bmi income "
     "utilization utilisation ltv dti pc pca se lower upper lcl ucl residual loss error threshold"
 )
+PERCENT_WORDS = _set("pct percent percentage perc")
+TIME_WORDS = _set("time days weeks months years followup duration")
 CODE_WORDS = GROUP | _set("id code grade zip class category branch store school")
 
 # What tools put before a class's name. A suffix elsewhere, as in SPSS's PRE_1, is not a class.

@@ -92,7 +92,7 @@ def render_table(source: Table, style: Style, controls: Node = None, titled: boo
 def render_scrubber(block: Scrubber, style: Style, live: bool) -> Node:
     """Every position's cells are sent ahead, so that the slider never waits for Python."""
     if not live:
-        return render_table(block.table, style)
+        return render_table(block.still, style)
     cuts = [style(position, "cut") for position in block.positions]
     frames = [[number_parts(cell, style)[:2] for row in frame for cell in row] for frame in block.frames]
     slider = input_(

@@ -100,7 +100,7 @@ def of_blocks(blocks: Sequence[Block]) -> list[Record]:
     found: list[Record] = []
     for block in walk(blocks):
         match block:
-            case (Table() as table) | Scrubber(table=table):
+            case (Table() as table) | Scrubber(still=table):
                 found.append({"type": "table", "title": table.title, "note": table.note, **_table(table)})
             case kinds.Figure():
                 found.append({"type": "figure", "title": block.title, "note": block.caption, **_table(block.table())})

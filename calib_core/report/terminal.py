@@ -47,7 +47,7 @@ def _table(table: Table, style: Style) -> str:
 def _paragraphs(blocks: Sequence[Block], style: Style) -> Iterator[str]:
     for block in walk(blocks):
         match block:
-            case (Table() as table) | kinds.Scrubber(table=table):
+            case (Table() as table) | kinds.Scrubber(still=table):
                 yield _table(table, style)
             case kinds.Text():
                 yield _wrapped(block.text)

@@ -114,6 +114,11 @@ class Scrubber:
     frames: Sequence[Sequence[Sequence[Number]]]
     start: int
 
+    @property
+    def still(self) -> Table:
+        """Where there is no slider."""
+        return replace(self.table, title=f"At the {self.setting} {self.positions[self.start]:.12g}")
+
 
 @dataclass(frozen=True)
 class Picker:

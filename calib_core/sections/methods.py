@@ -36,6 +36,7 @@ def build(study: Study, included: list[str]) -> Content:
         references.add(LEARN_THEN_TEST)
     yield from map(Text, paragraphs)
     yield Group("pair", [Group("stack", [_rows_table(study), _provenance(study)]), _settings_table(study)])
+    yield Group("folded", [_definitions(study)], "Definitions")
     yield Heading("References")
     yield Bullets(sorted(references - {""}))
 
@@ -125,6 +126,15 @@ def _rows_table(study: Study) -> Table:
     rows += [[f"Left out: {own.reason}", Number(own.rows, "count"), ledger.lines_text(own)] for own in ledger.left_out]
     rows.append(["Used", Number(int(ledger.kept.sum()), "count"), None])
     return Table("Rows", ["Rows", "Count", "Where"], rows)
+
+
+def _definitions(study: Study) -> Table:
+    terms = [metric.term for metric in multiclass.METRICS.values() if study.multiclass]
+    terms += [metric.term for metric in METRICS.values() if metric.ranking_only or not study.raw]
+    rows: dict[str, list[Cell]] = {}
+    for term in terms:
+        rows.setdefault(term.label, [term.label, term.meaning, term.formula, term.good])
+    return Table("Metrics", ["Metric", "Meaning", "Formula", "What is good"], [*rows.values()])
 
 
 def _provenance(study: Study) -> Table:

@@ -33,7 +33,7 @@ def metric_table(
     """Metrics down the side and subjects across."""
     keys = usable(study, keys)
     pairs = list(product(keys, subjects))
-    cells = yield from each("Computing intervals", pairs, lambda pair: estimate(study, pair[1], pair[0]))
+    cells = yield from each("Computing metrics", pairs, lambda pair: estimate(study, pair[1], pair[0]))
     rows: list[list[Cell]] = [
         [own[0].term, *own] for own in (cells[k : k + len(subjects)] for k in range(0, len(cells), len(subjects)))
     ]

@@ -32,7 +32,10 @@ def _which_way(judgement: Judgement, stretch: Stretch, top_label: bool) -> str:
     faults = [low if level > 0 else high] if abs(level) > z else []
     if abs(slope) > z and not top_label:
         faults.append("overconfident (too extreme)" if slope < 0 else "underconfident (too moderate)")
-    return " and ".join(faults) or f"{low if stretch.observed > stretch.predicted else high} in part of their range"
+    return (
+        " overall, and ".join(faults)
+        or f"{low if stretch.observed > stretch.predicted else high} in part of their range"
+    )
 
 
 def _fault(study: Study, facet: Subject, judgement: Judgement) -> str:
@@ -96,12 +99,18 @@ def _facet_name(facet: Subject) -> str:
     return "the top label" if facet.class_name == TOP_LABEL else f"class {facet.class_name}"
 
 
+def _facet_names(facets: list[Subject]) -> str:
+    classes = [facet.class_name for facet in facets if not facet.is_top_label]
+    named = [f"{counted(len(classes), 'class', 'classes')} ({listed(classes, 6)})"] if classes else []
+    return listed(["the top label"] * facets[0].is_top_label + named)
+
+
 def verdict(study: Study, finding: Finding, in_full: bool = True) -> Verdict:
     """`in_full` adds the remedy, or the rows that would settle the question."""
     subject, key = finding.subject, finding.key
     deciding = [(facet, judgement) for facet, judgement in finding.facets if judgement.key == key]
     if key == MISCALIBRATED:
-        facet, judgement = min(deciding, key=lambda pair: pair[1].p_value)
+        facet, judgement = min(deciding, key=lambda pair: (not pair[0].is_top_label, pair[1].p_value))
     else:
         facet, judgement = max(
             deciding, key=lambda pair: pair[1].evidence.size[2] / (pair[1].evidence.tolerance + 1e-12)
@@ -112,7 +121,7 @@ def verdict(study: Study, finding: Finding, in_full: bool = True) -> Verdict:
             f" and {counted(len(study.names), 'class', 'classes')}" if len(finding.facets) > 1 else ""
         )
         scope = {
-            MISCALIBRATED: f"Detected in {listed((_facet_name(own) for own, _ in deciding), 5)}. For",
+            MISCALIBRATED: f"Detected in {_facet_names([own for own, _ in deciding])}. For",
             INCONCLUSIVE: f"Judged on {judged}. For the least certain,",
             WITHIN_TOLERANCE: f"Judged on {judged}. Even for the least certain,",
         }[key]

@@ -68,6 +68,19 @@ def test_tools_layouts_are_one_model_of_the_event(columns, settings):
     assert (value(report, "brier"), value(report, "events")) == (pytest.approx(BRIER), 4)
 
 
+@pytest.mark.parametrize(
+    "form", ["| y | p |\n|---|--:|\n| 1 | 0.9 |\n| 0 | 0.3 |\n", " y | p\n---+----\n 1 | 0.9\n 0 | 0.3\n(2 rows)"]
+)
+def test_markdown_and_sql_shell_tables(form):
+    report = summary(form)
+    assert (value(report, "brier", model="p"), report["input"]["rows_read"]) == (pytest.approx(0.05), 2)
+
+
+def test_stacked_models_are_pointed_out():
+    assert "stack several models" in notices(summary({"model": ["a", "b"] * 5, "y": Y, "p": P}))
+    assert value(summary({"y": Y, "model": P}), "brier") == pytest.approx(BRIER)
+
+
 def test_fold_names_under_id_are_folds():
     settings = study(text(LAYOUTS["tidymodels"][0]), positive="sick").settings
     assert (settings.fold, settings.id) == ("id", ".row")
@@ -86,6 +99,8 @@ def test_label_and_confidence_with_many_labels():
         ({"y": Y, "p": 100 * P}, "percentages", {}),
         ({"y": Y, "p": np.log(P / Q)}, "logits", {}),
         ({"time": INDEX + 30, "status": Y, "risk": P}, "time-to-event", {}),
+        ({"OS (days)": INDEX + 30, "event": Y, "risk": P}, "time-to-event", {}),
+        ({"y": Y, "risk (%)": P}, "named like a percentage", {}),
         ({".imp": [1, 2] * 5, "y": Y, "p": P}, "imputations", {}),
         ({"y": Y, "p": P, "split": ["dev", "oot"] * 5}, "'dev' and 'oot'", {}),
         ({"y": Y, "p": P, "count": P}, "whole number", {}),
@@ -201,3 +216,14 @@ def test_a_body_weight_is_not_a_sampling_weight():
     report = summary({"y": Y, "risk": P, "height": 170 + INDEX, "weight": 60 + 3 * INDEX})
     assert value(report, "brier") == pytest.approx(BRIER)
     assert "body weight" in notices(report)
+
+
+def test_a_row_of_totals_is_not_a_grade():
+    report = summary("grade,pd,defaults,obligors\nA,0.01,1,100\nB,0.2,9,50\nTotal,0.073,10,150\n")
+    assert value(report, "n") == 150
+    assert "Total,0.073" in notices(report)
+
+
+def test_the_offered_class_names_keep_those_that_already_match():
+    error = refusal("y,low,medium,high\nlo,0.7,0.2,0.1\nmedium,0.2,0.5,0.3\nhigh,0.1,0.3,0.6\n")
+    assert error.fixes[0].settings == {"names": ["lo", "medium", "high"]}

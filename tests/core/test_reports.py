@@ -125,7 +125,9 @@ def test_back_test_and_costs_by_hand():
     assert first == pytest.approx(
         [0.02, 100, 2, 5, 0.05, stats.binom.sf(4, 100, 0.02), stats.beta.cdf(0.02, 5.5, 95.5)]
     )
-    assert table(report, "decisions", "Threshold")["rows"][-1][1]["value"] == pytest.approx((20 + 4 * 5) / 150)
+    assert table(report, "decisions", "At the threshold 0.2")["rows"][-1][1]["value"] == pytest.approx(
+        (20 + 4 * 5) / 150
+    )
     assert "best cut at 0.200" in json.dumps(report["sections"]["decisions"])
 
 
