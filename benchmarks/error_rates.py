@@ -5,15 +5,16 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import ndtr
 
 from calib_core.analysis import open_study
-from calib_core.metrics import Resampling
+from calib_core.metrics import Measure, Metric, Options, Resampling, multiclass, paired
 from calib_core.metrics.lanes import safe_lane
 from calib_core.metrics.verdict import MISCALIBRATED, WITHIN_TOLERANCE, Evidence, judge
+from calib_core.numerics.arrays import expit, logit, softmax
 from calib_core.numerics.design import Design
 from calib_core.numerics.sample import Sample
 from calib_core.study.recommendation import contest
@@ -49,6 +50,40 @@ def planted_group_found(world: World, random: Random) -> float:
     y, p, design = replace(world, rows=1000).rows_drawn(random)
     others = [replace(world, rows=int(size)).draw(random) for size in GROUP_SIZES[1:]]
     return verdicts([Sample.of(y, p / 1.5, design), *others], random)[0] == MISCALIBRATED
+
+
+def _class_forecasts(rows: int, sharpness: float, random: Random) -> multiclass.ClassForecasts:
+    scores = 1.5 * random.standard_normal((5, rows))
+    truth = (scores + random.gumbel(size=scores.shape)).argmax(axis=0)
+    return multiclass.ClassForecasts(truth, softmax(sharpness * scores), Design(rows))
+
+
+def classes_called_miscalibrated(rows: int, random: Random) -> float:
+    forecasts = _class_forecasts(rows, 1, random)
+    return MISCALIBRATED in verdicts([forecasts.top, *forecasts.classes], random)
+
+
+@cache
+def _class_truths(sharpness: float) -> dict[str, float | None]:
+    population = _class_forecasts(10**6, sharpness, np.random.default_rng(0))
+    return {key: own.evaluate(population, Options(intervals=False)).value for key, own in multiclass.METRICS.items()}
+
+
+def _covers(measure: Measure, truth: float | None) -> bool:
+    return measure.low is not None and measure.high is not None and measure.low <= (truth or 0) <= measure.high
+
+
+def class_interval_covers(key: str, random: Random) -> float:
+    return _covers(
+        multiclass.METRICS[key].evaluate(_class_forecasts(500, 1.4, random), Options()), _class_truths(1.4)[key]
+    )
+
+
+def difference_covers(metric: Metric, kind: str, random: Random) -> float:
+    """Two models with the same amount of noise, which truly differ by 0."""
+    y, p, design = World(1000, 0.2, kind).rows_drawn(random)
+    first, second = (Sample.of(y, expit(logit(p) + noise), design) for noise in random.normal(0, 0.7, (2, len(p))))
+    return _covers(paired.difference(metric, first, second, design, Options()), 0)
 
 
 def _uniform_lane(kind: str, random: Random, rows: int = 5000) -> tuple[float, float]:
@@ -127,6 +162,21 @@ CLAIMS = [
     Claim(
         "A group of 1,000 rows with O:E 1.5 is found among 20", [partial(planted_group_found, World(0, 0.2))], least=0.9
     ),
+    Claim(
+        "Five calibrated classes are called miscalibrated",
+        [partial(classes_called_miscalibrated, rows) for rows in (200, 3000)],
+        most=0.06,
+    ),
+    Claim(
+        "A multiclass metric's interval covers",
+        [partial(class_interval_covers, key) for key in multiclass.METRICS if key != "n"],
+        least=0.92,
+    ),
+    Claim(
+        "A paired difference's interval covers",
+        [partial(difference_covers, metric, kind) for metric in paired.PAIRED for kind in ("plain", "weights", "ids")],
+        least=0.92,
+    ),
     *(
         Claim(
             f"A certified lane's true error exceeds the target: {kind}",
@@ -149,7 +199,7 @@ CLAIMS = [
 ]
 
 
-def main(runs: int = 3000) -> None:
+def main(runs: int = 4000) -> None:
     print("| How often | Worst case | Target |\n| --- | --- | --- |")
     with ProcessPoolExecutor() as pool:
         for claim, share in zip(CLAIMS, pool.map(partial(Claim.worst, runs=runs), CLAIMS), strict=True):
