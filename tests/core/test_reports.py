@@ -5,13 +5,15 @@ import json
 import numpy as np
 import plotly.graph_objects as go
 import pytest
-from helpers import REFERENCE, class_forecasts, estimate, forecasts, notices, table, value
+from helpers import REFERENCE, ROOT, class_forecasts, estimate, forecasts, notices, table, value
 from scipy import stats
 
 from calib_core import InputError, analyze
 from calib_core.formatting import Style
 from calib_core.metrics import METRICS
+from calib_core.recalibrators import METHODS
 from calib_core.sections.blocks import Figure, walk
+from calib_core.settings import SPECS
 
 Y, P = forecasts(600, slope=0.6)
 ROW = np.arange(600)
@@ -155,3 +157,9 @@ def test_bad_settings_are_named(settings, words):
 def test_rounding_hides_neither_small_numbers_nor_doubt():
     assert [Style()(x) for x in (0.0003, 0.25, 0.99996, 0)] == ["0.00030", "0.250", "> 0.999", "0.000"]
     assert Style(percent=True)(0.0003) == "0.030%"
+
+
+def test_the_docs_name_every_setting_metric_and_method():
+    for page, keys in (("settings", SPECS), ("methods", METRICS), ("recalibration", METHODS)):
+        text = (ROOT / "docs" / f"{page}.md").read_text()
+        assert [key for key in keys if f"`{key.removesuffix('_log')}`" not in text] == []
