@@ -252,7 +252,7 @@ def _parsed_item(key: str, spec: Spec, value: Any) -> Any:
             raise _invalid(key, f"must be {listed(spec.choices, 20, 'or')}, not {quoted(text)}")
         return text.lower()
     try:
-        number = float(text)
+        number = float(text.removesuffix("%").rstrip() + "e-2" if text.endswith("%") else text)
     except ValueError:
         number = math.nan
     low, high = spec.limits

@@ -37,7 +37,7 @@ function useFile(file) {
   if (!file.name.toLowerCase().endsWith(".json")) {
     if (box.value === example) box.value = "";
     box.classList.toggle("unused", box.value !== "");
-    box.placeholder = `Reading ${file.name}. Paste or drop other data here.`;
+    box.placeholder = `Using ${file.name}. Paste or drop other data here.`;
     header = null;
   }
   deliver(file, true);
@@ -62,7 +62,7 @@ function divertIfHuge(event, added) {
   useText(text, true);
   header = null;
   const start = text.slice(0, 400).split("\n").slice(0, 3).join("\n");
-  box.placeholder = `Reading ${(text.length / 1e6).toFixed(1)} MB of pasted text, too long to show:\n${start}\n…`;
+  box.placeholder = `Using ${(text.length / 1e6).toFixed(1)} MB of pasted text, too long to show:\n${start}\n…`;
 }
 
 box.addEventListener("paste", (event) => divertIfHuge(event, event.clipboardData?.getData("text/plain") ?? ""));

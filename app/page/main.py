@@ -116,6 +116,7 @@ class Page:
             for field in every("[data-per-file]"):
                 self.chosen.pop(field.id[len("field-") :], None)
         self.show_problem("")
+        self.errands.clear()
         if file:
             self.link.give("data", file)
             self.analyse()

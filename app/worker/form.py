@@ -10,12 +10,17 @@ from htpy import Node
 from calib_core.data.profile import profiles
 from calib_core.data.table import Table
 from calib_core.errors import InputError
-from calib_core.settings import COLUMNS, OFF, READING, SPECS, Settings, as_text, parsed_list
+from calib_core.settings import COLUMNS, COMPARING, OFF, READING, RECALIBRATION, SPECS, Settings, as_text, parsed_list
 from calib_core.study.study import Study
 
 Choices = tuple[tuple[str, str], ...]
-# These name something in one particular file, so they are forgotten when another arrives.
-PER_FILE = [key for key, spec in SPECS.items() if spec.group in (COLUMNS, READING) or spec.kind in ("text", "data")]
+# These suit only one particular file, so they are forgotten when another arrives.
+PER_FILE = [
+    key
+    for key, spec in SPECS.items()
+    if spec.group in (COLUMNS, READING, COMPARING, RECALIBRATION)
+    or key in ("tolerance", "decision_range", "shown_class")
+]
 MOST_LISTED_LABELS = 50
 
 

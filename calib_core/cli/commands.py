@@ -53,6 +53,8 @@ def report(arguments: Namespace) -> int:
     if arguments.fail_on and study.raw:
         raise InputError("Raw scores get no verdict, so --fail-on has nothing to check.")
     extension = arguments.output.suffix.lower()[1:].replace("htm", "html")[:4] if arguments.output else ""
+    if extension == "pdf" and not arguments.format:
+        raise InputError("For a PDF, write the report as HTML and print that from a browser.")
     kind = arguments.format or (extension if extension in FORMATS else "text")
     with writing(arguments.output) as write:
         write(getattr(with_progress(build_report(study)), f"to_{kind}")())

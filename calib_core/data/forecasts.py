@@ -158,7 +158,7 @@ def _leave_out_unusable(table: Table, settings: Settings, ledger: Ledger) -> tup
     events = read_event_counts(table, settings.label, weight, ledger.kept) if trials else None
     # A weight so small beside the others that its square would vanish counts for nothing too.
     negligible = weight <= weight[ledger.kept].max(initial=0) * 1e-60
-    ledger.leave_out(negligible, f"0 in column {quoted(counted_by)}", by_design=True)
+    ledger.leave_out(negligible, f"0 in column {quoted(counted_by)}")
     return weight, events
 
 

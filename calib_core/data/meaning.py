@@ -51,7 +51,25 @@ def interpret(table: Table, settings: Settings, rows: Bools) -> Meaning:
         return _multiclass(table, settings, labels, present)
     if len(present) > 2 and not (settings.mode == "binary" and settings.positive is not None):
         raise _too_many_labels(table, settings, labels, present)
+    if len(present) > 2:
+        return _renamed(_one_against_the_rest(table, settings, labels, present), settings)
     return _renamed(_binary(table, settings, labels, present), settings)
+
+
+def _one_against_the_rest(table: Table, settings: Settings, labels: Labels, present: dict[str, int]) -> Meaning:
+    """Columns named for the other classes are not models of this one."""
+    assert settings.models
+    event = label_key(settings.positive or "")
+    classes = {name: match[1] for name in settings.models if (match := class_named(name, frozenset(present)))}
+    own = tuple(name for name, key in classes.items() if key == event)
+    if own and len(set(classes.values())) > 2:
+        if settings.scale == "logit" or settings.normalise:
+            raise InputError("One class against the rest needs its probability. Use multiclass mode.", setting="mode")
+        settings = replace(settings, models=own)
+    meaning = _binary(table, settings, labels, present)
+    rest = listed(quoted(labels.shown[key]) for key in present if key != event)
+    notice = Notice("warning", f"The outcomes {rest} all count as non-events.")
+    return replace(meaning, labels=(), notices=[*meaning.notices, notice])
 
 
 def _renamed(meaning: Meaning, settings: Settings) -> Meaning:
@@ -63,7 +81,7 @@ def _names(defaults: tuple[str, ...], settings: Settings, what: str) -> tuple[st
     if not settings.names:
         return defaults
     if len(settings.names) != len(defaults):
-        message = f"There are {len(settings.names)} names for {len(defaults)} {what}."
+        message = f"The number of names ({len(settings.names)}) is not that of the {what} ({len(defaults)})."
         raise InputError(message, Fix("Use the columns' names", {"names": None}), setting="names")
     names = tuple(given or default for given, default in zip(settings.names, defaults, strict=True))
     if len(set(names)) < len(names):
@@ -81,7 +99,7 @@ def _too_many_labels(table: Table, settings: Settings, labels: Labels, present: 
         f"The outcome {quoted(settings.label)} has {len(present):,} values "
         f"({listed((quoted(labels.shown[key]) for key in present), 5)}); the rarest, {quoted(labels.shown[rarest])}, "
         f"is on {table.place(int(labels.equal(rarest).argmax()))}. An event needs two values, and classes need "
-        "one column of probabilities each.",
+        "one column of probabilities each. If a value stands for a missing outcome, leave those cells empty.",
         *fixes,
         setting="label",
     )

@@ -1,5 +1,6 @@
 """Guessing which column plays which part. Where a guess could mislead, it asks."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -53,9 +54,11 @@ class _Guesser:
         self._guess_label()
         self._guess_models()
         self._guess_weight()
-        self._guess_predicted()
         self._guess_id()
         self._guess_groups()
+        if not self.roles["models"]:
+            raise InputError("Choose at least one column of predictions.", setting="models")
+        self._guess_predicted()
         self.notices += check_suitability(self.columns, replace(self.settings, **self.roles), self.settings)
 
     def _accept_given(self) -> None:
@@ -66,8 +69,8 @@ class _Guesser:
                 self.roles[key] = tuple(self.table.find(name, key) for name in names)
             elif given is not None:
                 self.roles[key] = OFF if given.casefold() == OFF else self.table.find(given, key)
-        if self.roles.get("label") == OFF or self.roles.get("models") == ():
-            raise InputError("Choose an outcome column and at least one column of predictions.", setting="models")
+        if self.roles.get("label") == OFF:
+            raise InputError("Choose the column that says what happened.", setting="label")
         if self.roles.get("label") in self.roles.get("models", ()):
             raise InputError(f"{quoted(self.roles['label'])} cannot be both outcome and prediction.", setting="models")
 
@@ -111,9 +114,15 @@ class _Guesser:
         candidates = next((rank for rank in ranks if rank), [])
         if len(candidates) == 1:
             self.roles["label"] = candidates[0].name
+            rivals = [c for c in possible if c.two_valued and c not in candidates][:MOST_FIXES]
+            if rivals and candidates[0].plain not in known.OUTCOME and candidates is not ranks[1]:
+                text = (
+                    f"{quoted(candidates[0].name)} was taken for the outcome, but it could be "
+                    f"{listed((quoted(c.name) for c in rivals), last='or')}."
+                )
+                self.notices.append(Notice("warning", text, _outcome_fixes(rivals)))
             return
-        offered = candidates or free
-        fixes = [Fix(f"The outcome is {quoted(c.name)}", {"label": c.name}) for c in offered[:MOST_FIXES]]
+        fixes = _outcome_fixes(candidates or free)
         if candidates:
             problem = f"{listed((quoted(c.name) for c in candidates), last='or')} could each be the outcome"
         else:
@@ -183,11 +192,15 @@ class _Guesser:
             chosen = in_range
         else:
             chosen = possible if len(possible) == 1 or self.settings.scale != "probability" else []
-        passed_over = [c for c in graded if c not in chosen and (c.in_unit_range or is_model(c))]
+        passed_over = [
+            c for c in graded if c not in chosen and (c.in_unit_range or is_model(c) or (c in possible and not c.whole))
+        ]
         if chosen and passed_over:
-            names = [c.name for c in graded if c in chosen or c in passed_over]
+            names = [c.name for c in graded if c in chosen or (c in passed_over and c.in_unit_range)]
             text = f"Not taken for predictions: {listed(quoted(c.name) for c in passed_over)}."
-            self.notices.append(Notice("info", text, (Fix("Include as predictions", {"models": names}),)))
+            self.notices.append(
+                Notice("info", text, (Fix("Include as predictions", {"models": names}),) * (len(names) > len(chosen)))
+            )
         return chosen
 
     def _which_models(self, columns: list[Profile]) -> InputError:
@@ -199,11 +212,11 @@ class _Guesser:
     def _guess_weight(self) -> None:
         counts = self._named(known.COUNT, lambda c: c.numeric and not _is_row_number(c))
         weights = self._named(known.WEIGHT, lambda column: column.numeric)
-        # Beside height or BMI, a column called weight is somebody's body weight.
-        if "weight" not in self.roles and self._named({"height", "bmi", "height_cm"}):
-            for column in [c for c in weights if c.plain in ("weight", "wt")]:
-                weights.remove(column)
-                text = f"{quoted(column.name)} was taken for body weight, so the rows are not weighted by it."
+        for column in [] if "weight" in self.roles else weights + counts:
+            neighbours, meaning = known.OTHER_MEANINGS.get(column.plain, ((), ""))
+            if self._named(neighbours):
+                (weights if column in weights else counts).remove(column)
+                text = f"{quoted(column.name)} was taken for {meaning}, so the rows are not weighted by it."
                 self.notices.append(Notice("info", text, (Fix("Use it as weights", {"weight": column.name}),)))
         self._fill("weight", [] if self.roles["trials"] != OFF else weights + counts)
 
@@ -238,7 +251,7 @@ class _Guesser:
 
     def _guess_id(self) -> None:
         free = [c for c in self._free() if c.whole or not c.numeric]
-        people = [c for c in free if c.plain.removesuffix("id").rstrip("_") in known.PERSON]
+        people = [c for c in free if _names_a_person(c)]
         # Other columns that end in id, such as site_id, name groups unless most of their values differ.
         items = [c for c in free if "id" in c.words and 5 * len(set(c.present)) > len(c.present)]
         self._fill("id", people + [c for c in free if c.plain == "id" or c.name == ".row"] + items)
@@ -253,8 +266,17 @@ class _Guesser:
         self.roles.setdefault("group", tuple(column.name for column in self._free() if is_group(column)))
 
 
+def _outcome_fixes(columns: list[Profile]) -> tuple[Fix, ...]:
+    return tuple(Fix(f"The outcome is {quoted(c.name)}", {"label": c.name}) for c in columns[:MOST_FIXES])
+
+
 def _is_categorical(column: Profile) -> bool:
     return column.whole or not column.numeric
+
+
+def _names_a_person(column: Profile) -> bool:
+    stem = re.sub(r"_?(id|no|nr|num|number|key)$", "", column.plain)
+    return stem in known.PERSON or column.plain in known.PERSON_KEYS
 
 
 def _is_row_number(column: Profile) -> bool:

@@ -31,12 +31,20 @@ COUNT = _set("count counts n freq frequency cnt n_rows row_count num_rows count_
 WEIGHT = _set(
     "weight weights w wt wgt sample_weight sample_weights sampling_weight survey_weight case_weights pweight ipw"
 )
+# Beside any of these columns, a name that usually means weights means something else.
+OTHER_MEANINGS = {
+    **dict.fromkeys(("weight", "wt"), (_set("height bmi height_cm"), "body weight")),
+    "n": (_set("t m"), "a cancer stage"),
+}
 TRIALS = COUNT | _set("trials total obligors accounts loans patients n_total n_trials n_obligors")
 EVENT_COUNT = _set("events defaults successes positives deaths bads cases n_events n_defaults num_events event_count")
 SPLIT = _set("split set partition subset data_split")
 FOLD = _set("fold folds cv_fold kfold fold_id resample")
 INDEX = _set("index idx row rows row_number rownames row_names row_ids row_index unnamed_0 level_0 level x obs_no")
-PERSON = _set("patient subject person participant customer user client borrower account cluster")
+PERSON = _set(
+    "patient subject person participant customer user client borrower account cluster pat pt subj usubj member"
+)
+PERSON_KEYS = _set("mrn pid eid nhs_number nhs_no seqn")
 GROUP = _set(
     "group groups subgroup segment cohort site centre center hospital clinic region country sex gender race ethnicity "
     "stratum age_group age_band config model model_name algorithm"

@@ -13,6 +13,7 @@ import numpy as np
 
 from calib_core.numerics.arrays import Floats, dot, ratio
 from calib_core.numerics.cells import Cells, Resampling, quantiles
+from calib_core.numerics.design import Spread
 
 from .base import Interval
 
@@ -99,7 +100,11 @@ class Gaps:
     def band(self) -> Floats:
         """Half-widths that hold at all points at once."""
         largest = (np.abs(self.noise) * ratio(1, self.se, 0.0)[:, None]).max(axis=0)
-        return self.se * quantiles(largest, self.resampling.confidence)[0]
+        # With repeated ids, each stretch's variance is estimated from about a tenth of them.
+        design = self.cells.sample.design
+        df = math.inf if design.ids is None else max(design.units / 10, 2)
+        widening = Spread(1, df).margin(self.resampling.confidence) / self.resampling.z
+        return self.se * widening * quantiles(largest, self.resampling.confidence)[0]
 
     def _mix_noise(self, size: Floats) -> Floats:
         """Resampling also changes how the weight is shared between small gaps and large ones."""

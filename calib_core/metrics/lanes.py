@@ -117,11 +117,13 @@ def lane_ladder(sample: Sample, approve: bool, steps: int) -> list[Lane]:
 
 def more_rows_needed(sample: Sample, approve: bool, target: float, confidence: float) -> float | None:
     """About how many further rows would certify some lane, if its error rate stayed as seen; None if none would."""
-    factors = []
-    for lane in lane_ladder(sample, approve, 40):
+    factors: list[float] = []
+    for lane in lane_ladder(sample, approve, 100):
         if lane.units >= min(10, sample.design.units) and lane.error_rate < target:
             factor = 1.25
-            while factor < 1e6 and not Lane(0, 1, lane.error_rate, lane.units * factor).passes(target, confidence):
+            while factor < min(factors, default=1e6) and not Lane(0, 1, lane.error_rate, lane.units * factor).passes(
+                target, confidence
+            ):
                 factor *= 1.25
             # The enlarged file has to reach the start of its own sequence too.
             first = rows_to_certify(USUAL_START, target, confidence)

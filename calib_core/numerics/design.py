@@ -92,18 +92,21 @@ class Design:
     def spread(self, influence: Floats) -> Spread:
         """Sandwich standard error, from the statistic's derivative in each row's weight.
 
-        Heavy weights and large ids leave the variance resting on few terms. Satterthwaite's
+        Rare events, heavy weights and large ids leave the variance resting on few terms. Satterthwaite's
         degrees of freedom, from the kurtosis of those terms, widen the interval to match.
         """
         if self.simple:
             return self.simple_spread(dot(self.weight, influence**2))
         squares = self.unit_totals(influence) ** 2
-        total = float(squares.sum())
-        if self.units < 2 or total == 0:
-            return self.simple_spread(total)
-        unevenness = float(((squares / total - 1 / self.units) ** 2).sum())
-        df = min(self.units - 1, 2 / max(unevenness, 1e-12))
-        return Spread(self.simple_spread(total).se, float(f"{df:.3g}"))
+        return self.studentised(float(squares.sum()), dot(squares, squares))
+
+    def studentised(self, squares: float, fourth_powers: float) -> Spread:
+        """From the units' summed squares and fourth powers of influence."""
+        spread = self.simple_spread(squares)
+        if self.units < 2 or squares < 1e-140:
+            return spread
+        df = min(self.units - 1, 2 / max(fourth_powers / squares**2 - 1 / self.units, 1e-12))
+        return Spread(spread.se, float(f"{df:.3g}"))
 
     def simple_spread(self, sum_of_squares: float) -> Spread:
         return Spread(math.sqrt(sum_of_squares * self.units / (self.units - 1)) if self.units > 1 else math.nan)

@@ -130,8 +130,9 @@ class Sample:
         """Standard error from the statistic's derivative in the weight of a row at each distinct p."""
         if not self.design.simple:
             return self.design.spread(self.by_outcome(if_non_event, if_event))
-        tally = self.tally
-        return self.design.simple_spread(dot(tally.w0, if_non_event**2) + dot(tally.w1, if_event**2))
+        squares = if_non_event * if_non_event, if_event * if_event
+        weighted = self.tally.w0 * squares[0], self.tally.w1 * squares[1]
+        return self.design.studentised(float(sum(own.sum() for own in weighted)), sum(map(dot, weighted, squares)))
 
     def mean_spread(self, if_non_event: Floats, if_event: Floats) -> Spread:
         mean = self.tally.mean(if_non_event, if_event)

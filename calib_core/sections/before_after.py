@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from calib_core.data.groups import Grouping
+from calib_core.metrics.lanes import safe_lane
 from calib_core.metrics.multiclass import ClassForecasts
 from calib_core.numerics.arrays import distinct, thinned
-from calib_core.recalibrators import Map
+from calib_core.recalibrators import Map, prevalence
 from calib_core.study.held_out import AnyMap
 from calib_core.study.recommendation import Contest, Entrant
 from calib_core.study.steps import each
@@ -15,7 +16,7 @@ from calib_core.study.study import Scored, Study, Subject, evaluate, split, term
 from calib_core.study.verdicts import model_finding
 
 from . import classes, lanes, wording
-from .blocks import Cell, Content, Downloads, Estimate, Figure, Group, Number, Scope, Table
+from .blocks import Cell, Content, Downloads, Estimate, Figure, Group, Number, Scope, Table, Text
 from .chart import Axis, Chart
 from .diagrams import Series, corp_diagram, probability_axis
 from .summary import compute_bands, headline_keys
@@ -44,11 +45,15 @@ def build(study: Study, result: Contest, entrant: Entrant) -> Content:
     parameters = _parameter_table(study, entrant, final)
     yield Group("stack" if folds else "pair", [headline, parameters])
     kinds = [pair for pair in DOWNLOADS if not study.multiclass or pair[0] in ("json", "rows")]
+    if isinstance(final, Map) and not (study.raw or result.plan.judged.design.sampled):
+        yield from _mapped_cut(study, result.subject, final)
     yield Downloads(result.subject.index, kinds)
+    matrices = []
     for name, subject in stages.items():
         if isinstance(subject.scored, ClassForecasts):
-            table = classes.confusion_table(study, subject.scored, f"Confusion matrix {name.lower()}")
-            yield Group("folded", [table], table.title)
+            matrices.append(classes.confusion_table(study, subject.scored, name))
+    if matrices:
+        yield Group("folded", matrices, "Confusion matrices")
     decisions = [] if study.raw else [_lane_changes(study, result, after)]
     if not study.multiclass:
         at_threshold = yield from threshold_table(study, list(stages.values()))
@@ -57,6 +62,18 @@ def build(study: Study, result: Contest, entrant: Entrant) -> Content:
     yield lanes.lane_table(study, list(stages.values()), list(stages), "Lanes before and after")
     for grouping in study.groupings:
         yield from _groups(study, result, entrant, grouping)
+
+
+def _mapped_cut(study: Study, subject: Subject, final: Map) -> Content:
+    """The certified cut on the map's scale, unless the map ties it with predictions outside the lane."""
+    lane = safe_lane(subject.sample, True, study.settings.max_lane_error, study.settings.confidence)
+    if lane:
+        p = subject.sample.tally.p
+        below, at = final.transform(np.array([p[max(int(np.searchsorted(p, lane.cut)) - 1, 0)], lane.cut])).tolist()
+        after = f"becomes {study.show(at, 'cut')} on the final map's output"
+        if below == at and lane.cut > p[0]:
+            after = "has no equal on the final map's output, which ties it with lower predictions"
+        yield Text(f"The safe approve cut of {study.show(lane.cut, 'cut')} {after}.")
 
 
 def _over_folds(study: Study, parts: list[Scored], key: str) -> Cell:
@@ -124,7 +141,8 @@ def _parameter_table(study: Study, entrant: Entrant, final: AnyMap) -> Table:
         folds = [f"{values.mean():.4g} ({values.std(ddof=1):.2g})"] if len(values) > 1 else []
         rows.append([name, Number(value, "count" if isinstance(value, int) else "number"), *folds])
     rows_fitted = "the calibration rows" if entrant.plan.separate else "all evaluated rows"
-    note = f"The final map is fitted on {rows_fitted}. The JSON download holds every parameter in full."
+    origin = "Nothing is fitted." if entrant.method is prevalence else f"The final map is fitted on {rows_fitted}."
+    note = f"{origin} The JSON download holds every parameter in full."
     return Table("Parameters", ["Parameter", "Final map", *["Mean (SD) over folds"] * (len(by_fold) > 1)], rows, note)
 
 

@@ -88,8 +88,8 @@ def _sentence(study: Study, model: Subject, reference: Subject, changes: dict[Me
                 if share < 1 / 3
                 else "calibration and discrimination alike"
             )
-            parts = (study.show(part, "number") for part in (calibration, discrimination))
-            text += ", through {} (it gains {} in MCB and {} in DSC)".format(cause, *parts)
+            parts = (study.show(round(part, 9), "number") for part in (-calibration, discrimination))
+            text += ", through {} (it differs by {} in MCB and {} in DSC)".format(cause, *parts)
         text += "."
     for metric in rest:
         own = changes[metric].p_value

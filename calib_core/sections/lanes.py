@@ -80,7 +80,9 @@ def lane_table(study: Study, subjects: list[Subject], names: list[str], title: s
     rows: list[list[Cell]] = []
     for subject, name in zip(subjects, names, strict=True):
         sample, scope = subject.sample, Scope.of(subject)
-        lanes = _three_lanes(sample, settings.hold_below, settings.approve_from, settings.threshold)
+        lanes = _three_lanes(
+            sample, settings.hold_below, settings.approve_from, 0 if study.multiclass else settings.threshold
+        )
         for index, (lane, count, wrong) in enumerate(lanes):
             errors = Estimate(scope, APPROVE_ERRORS, Measure(wrong)) if index == 2 else Number(wrong, "count")
             passes = not sample.design.sampled and lane.passes(settings.max_lane_error, settings.confidence)
@@ -98,11 +100,12 @@ def lane_table(study: Study, subjects: list[Subject], names: list[str], title: s
                 ]
             )
     columns = ["Lane", "Rows", "Share", "Per 1,000", "Errors", "Error rate", "Upper bound"]
-    wrongs = ("a right top label", "a wrong one") if study.multiclass else ("an event", "a non-event")
+    mistake = "an event that is held, a non-event that is approved, or a row in review that the threshold miscalls"
+    if study.multiclass:
+        mistake = "a wrong top label or, in the hold lane, a right one"
     note = (
-        f"An error is {wrongs[0]} that is held, {wrongs[1]} that is approved, or a row in review that the threshold "
-        f"miscalls. Bounds are one-sided {study.level} Clopper-Pearson, and hold for cuts chosen before "
-        "seeing these data."
+        f"An error is {mistake}. Bounds are one-sided {study.level} Clopper-Pearson, and hold for cuts chosen "
+        "before seeing these data."
     )
     if subjects[0].sample.design.ids is not None:
         note += " They count ids, not rows."
@@ -121,11 +124,16 @@ def _safe_cut(study: Study, subject: Subject, approve: bool) -> tuple[list[Cell]
         if lane is None:
             more = more_rows_needed(sample, approve, target, confidence)
             outlook = (
-                "no lane does that well in these rows, so more of them would not help"
+                "no lane of any useful size does that well, so more rows are unlikely to help"
                 if more is None
                 else f"about {counted(more, 'more labelled row')} would be needed, if errors stay as rare as here"
             )
-            raise Undefined(f"no {name} cut is certified at {goal}; {outlook}")
+            preset = lanes_at(sample, np.array([settings.approve_from if approve else settings.hold_below]), approve)[0]
+            if preset.passes(target, confidence):
+                outlook = (
+                    f"the cut at {show(preset.cut, 'cut')} is, provided that it was chosen before seeing these data"
+                )
+            raise Undefined(f"no {name} cut found by searching is certified at {goal}; {outlook}")
         share = lane.weight / sample.tally.total
         measure = Measure(lane.cut, note=f"certified at {goal}")
         cells = [
@@ -191,7 +199,10 @@ def build(study: Study) -> Content:
         yield Text(f"{who}, {approve}.{second}", lead=True)
     yield lane_table(study, subjects, [subject.name for subject in subjects])
     columns = ["Predictions"] * (len(subjects) > 1) + ["Lane", "Cut", "Rows", "Share", "Errors", "Error rate"]
-    note = "These allow for the search over cuts. Use a cut with all its digits: rounding it changes the lane."
+    note = (
+        "These allow for the search over cuts. They are for the predictions as given, not for recalibrated "
+        "ones. Use all their digits, as rounding changes the lane."
+    )
     yield Table("Safe thresholds", columns, [row for row, _ in cuts], note)
     yield Group(
         "pair", (yield from each("Bounding error rates", [True, False], lambda side: _coverage_chart(study, side)))

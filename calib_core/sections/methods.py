@@ -2,6 +2,7 @@
 
 from calib_core.errors import Undefined, listed
 from calib_core.metrics import METRICS, multiclass
+from calib_core.metrics.lanes import NO_BOUND
 from calib_core.settings import SPECS, as_text
 from calib_core.study.cautions import understood
 from calib_core.study.held_out import make_plan
@@ -99,6 +100,8 @@ def _verdict(study: Study) -> str:
 
 
 def _recalibration(study: Study) -> Steps[str]:
+    if study.settings.recalibration == "prevalence":
+        return "Predictions were shifted in log-odds from the source to the target event rate. Nothing was fitted."
     try:
         plan = yield from make_plan(study)
     except Undefined as reason:
@@ -112,12 +115,14 @@ def _recalibration(study: Study) -> Steps[str]:
 
 def _decisions(study: Study) -> str:
     settings = study.settings
-    return (
-        f"Lanes were cut at {settings.hold_below:g} and {settings.approve_from:g}. Safe thresholds for an "
-        "error rate of "
-        f"{settings.max_lane_error:g} came from exact binomial tests in a fixed sequence. Net benefit has a "
-        "pointwise band."
+    safe = (
+        f"Safe thresholds for an error rate of {settings.max_lane_error:g} were sought by exact binomial tests "
+        "in a fixed sequence"
     )
+    if study.dataset.evaluation.design.sampled:
+        safe = f"No threshold was certified, as {NO_BOUND}"
+    cuts = f"{settings.hold_below:g} and {settings.approve_from:g}"
+    return f"Lanes were cut at {cuts}. {safe}. Net benefit has a pointwise band."
 
 
 def _rows_table(study: Study) -> Table:

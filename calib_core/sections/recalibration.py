@@ -27,11 +27,9 @@ def build(study: Study) -> Content:
     yield from (Text(advice(study, own), lead=True) for own in contests)
     yield from _too_few_rows(study, contests[0])
     choices = [("compare", "Compare the usual methods"), ("compare_all", "Compare every method")]
-    yield Picker(
-        "recalibration",
-        choices + [(key, method.label) for key, method in METHODS.items()],
-        study.settings.recalibration,
-    )
+    unsuited = "prevalence" if study.multiclass else "matrix"
+    choices += [(key, method.label) for key, method in METHODS.items() if key != unsuited]
+    yield Picker("recalibration", choices, study.settings.recalibration)
     for own in contests:
         if len(contests) > 1:
             yield Heading(own.subject.model)
@@ -39,7 +37,9 @@ def build(study: Study) -> Content:
         if own.shown:
             details = yield from gathered(before_after.build(study, own, own.shown))
             own.release(own.before, own.shown)
-            title = f"Before and after: {own.shown.method.label}" + ("" if own.recommended else " (not recommended)")
+            title = f"Before and after: {own.shown.method.label}" + (
+                "" if own.recommended or own.is_prescribed else " (not recommended)"
+            )
             yield from [Heading(title), *details] if len(contests) == 1 else [Group("folded", details, title)]
 
 
@@ -47,6 +47,13 @@ def advice(study: Study, result: Contest) -> str:
     name, best = "the model" if study.multiclass else quoted(result.subject.model), result.shown
     if best is None:
         return f"No recalibration of {name} could be fitted; the table says why."
+    if result.is_prescribed:
+        source, target = (study.show(rate or 0) for rate in (study.settings.source_rate, study.settings.target_rate))
+        return (
+            f"The shift of {name} from an event rate of {source} to {target} is a fixed map; nothing is fitted. The "
+            f"results below are a fair test of it only if these rows, whose event rate is "
+            f"{study.show(result.subject.sample.tally.rate)}, come from the target population."
+        )
     after = study.show(best.log_loss, "number")
     if study.raw:
         return f"Turn {name} into probabilities with: {best.method.label}. Its held-out log loss is {after}."
@@ -84,7 +91,9 @@ def _comparison(study: Study, result: Contest) -> Content:
             subject if entrant is before else replace(subject, scored=entrant.scored, recalibration=entrant.method.key)
         )
         scope, ranking = Scope.of(own), entrant.auc(options)
-        cells: list[Cell] = [entrant.method.label + "\u00a0✓" * (entrant is (result.recommended or before))]
+        cells: list[Cell] = [
+            entrant.method.label + "\u00a0✓" * (entrant is (result.recommended or before) and not result.is_prescribed)
+        ]
         for key in ("log_loss", "brier"):
             cells.append(estimate(study, own, key))
             if not study.raw:
@@ -122,10 +131,9 @@ def _comparison(study: Study, result: Contest) -> Content:
         [trial.method.label, Number(None, note=trial.failure), *[None] * (len(columns) - 2)]
         for trial in result.failures
     ]
-    note = (
-        f"Held out: {result.plan.description}. Changes are from leaving it alone, with paired {study.level} intervals; "
-        "below 0 is a gain. ✓ is the recommendation."
-    )
+    note = f"Changes are from leaving it alone, with paired {study.level} intervals; below 0 is a gain."
+    if not result.is_prescribed:
+        note = f"Held out: {result.plan.description}. {note} ✓ is the recommendation."
     if study.multiclass:
         note += " Temperature and matrix scaling fit all classes at once; the others fit each against the rest."
     yield Table("Methods on held-out rows", columns, rows, note)

@@ -40,8 +40,13 @@ def build(study: Study) -> Content:
         yield _forest(study, grouping, _most_suspect(groups, MOST_IN_FOREST), len(groups))
         if not study.raw and study.settings.binning != "distinct":
             drawn = _most_suspect(groups, MOST_SMALL_DIAGRAMS)
-            if len(drawn) < len(groups):
-                yield Text(f"Reliability in the {len(drawn)} groups with most evidence of miscalibration.")
+            which = (
+                f"the {len(drawn)} groups with most evidence of miscalibration"
+                if len(drawn) < len(groups)
+                else "each group"
+            )
+            models = ", with the models marked as above" * (len(study.models) > 1)
+            yield Text(f"Binned reliability in {which}{models}. Hollow points have few rows.")
             panels = [(own[0].subject.group or "", series_of([finding.subject for finding in own])) for own in drawn]
             yield small_diagrams(study, panels, probability_axis(study, series_of(study.models)))
 

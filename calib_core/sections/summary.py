@@ -68,6 +68,9 @@ def _verdicts(study: Study) -> Content:
             off = [f"{own.subject.group_by} = {own.subject.group}" for own in suspects if own.key == MISCALIBRATED]
             if off:
                 model = "The model" if study.multiclass else quoted(subject.model)
-                hidden.append(f"{model} is miscalibrated where {listed(off, 4)}, although not as a whole.")
+                hidden.append(
+                    f"{model} is miscalibrated in the {'groups' if len(off) > 1 else 'group'} "
+                    f"{listed(off, 4)}, although not as a whole."
+                )
     for text in hidden:
         yield Notice("warning", f"{text} See Subgroups.")

@@ -29,13 +29,12 @@ def _which_way(judgement: Judgement, stretch: Stretch, top_label: bool) -> str:
     sample, z = evidence.sample, evidence.resampling.z
     level, slope = residual_z(sample, np.ones(len(sample.tally.p))), evidence.tests.slope_z
     low, high = ("underconfident", "overconfident") if top_label else ("too low", "too high")
-    faults = [low if level > 0 else high] if abs(level) > z else []
-    if abs(slope) > z and not top_label:
-        faults.append("overconfident (too extreme)" if slope < 0 else "underconfident (too moderate)")
-    return (
-        " overall, and ".join(faults)
-        or f"{low if stretch.observed > stretch.predicted else high} in part of their range"
-    )
+    faults = {abs(level): f"{low if level > 0 else high}{'' if top_label else ' on average'}"}
+    if not top_label:
+        faults[abs(slope)] = "overconfident (too extreme)" if slope < 0 else "underconfident (too moderate)"
+    strongest_first = [faults[size] for size in sorted(faults, reverse=True) if size > z]
+    local = f"{low if stretch.observed > stretch.predicted else high} in part of their range"
+    return " and ".join(strongest_first) or local
 
 
 def _fault(study: Study, facet: Subject, judgement: Judgement) -> str:
@@ -53,6 +52,8 @@ def _remedy(study: Study, sample: Sample) -> str:
     ranking = metrics.auc.evaluate(sample, metrics.Options(resampling=study.options.resampling))
     if ranking.value is None:
         return "With only one outcome in these rows, no remedy can be judged."
+    if (ranking.high or ranking.value) < 0.5:
+        return "Its ranking is worse than chance, so check first that the predictions are for this event."
     if (ranking.low or ranking.value) <= 0.5:
         return "Its ranking is not shown to beat chance, so the remedy is a better model, not recalibration."
     lost, saved = (metric.evaluate(sample, plain).value or 0 for metric in (metrics.mcb, metrics.dsc))

@@ -128,6 +128,11 @@ class Contest:
     recommended: Entrant | None
     shown: Entrant | None
 
+    @property
+    def is_prescribed(self) -> bool:
+        """A prevalence shift alone is the user's decision, about a population that these rows may not be from."""
+        return [entrant.method for entrant in self.entrants] == [recalibrators.prevalence]
+
     def release(self, *entrants: Entrant) -> None:
         """Sorted copies make a change of settings quick, but on large files there is no room to keep them."""
         if self.plan.judged.p.size * len(self.entrants) > MOST_VALUES_KEPT:

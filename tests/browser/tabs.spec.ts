@@ -4,7 +4,7 @@ import { calib } from "./build";
 
 test("subgroups and comparison", async ({ app, page }) => {
   await app.example("clinical");
-  await expect(page.locator("#panel")).toContainText("site = West, although not as a whole");
+  await expect(page.locator("#panel")).toContainText("group site = West, although not as a whole");
   await app.tab("Subgroups");
   const table = page.locator("[data-title='Groups by site']");
   await table.getByRole("button", { name: "Sort by O:E" }).click();

@@ -227,3 +227,19 @@ def test_a_row_of_totals_is_not_a_grade():
 def test_the_offered_class_names_keep_those_that_already_match():
     error = refusal("y,low,medium,high\nlo,0.7,0.2,0.1\nmedium,0.2,0.5,0.3\nhigh,0.1,0.3,0.6\n")
     assert error.fixes[0].settings == {"names": ["lo", "medium", "high"]}
+
+
+def test_names_that_could_mislead():
+    staged = summary({"died": Y, "risk": P, "t": INDEX % 4, "n": INDEX % 3})
+    assert (value(staged, "n"), "cancer stage" in notices(staged)) == (10, True)
+    assert "it could be 'sepsis'" in notices(summary({"sepsis": Y, "status": INDEX % 2, "risk": P}))
+    assert "'qrisk3'" in notices(summary({"mace": Y, "qrisk3": 33.3 * P, "pce": P}))
+    for name in ("MRN", "USUBJID", "patient_no"):
+        assert study({"y": Y, "p": P, name: INDEX // 2}).dataset.evaluation.design.units == 5
+
+
+def test_one_class_against_the_rest_keeps_only_its_own_column():
+    data = class_forecasts()
+    report = summary(data, mode="binary", positive="b")
+    assert value(report, "brier") == pytest.approx((((data["label"] == "b") - data["b"]) ** 2).mean())
+    assert "'a' and 'c' all count as non-events" in notices(report)

@@ -105,7 +105,7 @@ def test_the_summary_points_to_groups_that_cancel_out():
     y, p = forecasts(6000)
     odds = p / (1 - p) * np.where(np.arange(6000) % 2, 1.5, 1 / 1.5)
     report = analyze({"y": y, "p": odds / (1 + odds), "site": np.arange(6000) % 2}, sections="summary").to_dict()
-    assert "site = 0 and site = 1, although not as a whole" in notices(report)
+    assert "groups site = 0 and site = 1, although not as a whole" in notices(report)
 
 
 def test_a_verdict_looks_at_every_class():
@@ -163,3 +163,22 @@ def test_the_docs_name_every_setting_metric_and_method():
     for page, keys in (("settings", SPECS), ("methods", METRICS), ("recalibration", METHODS)):
         text = (ROOT / "docs" / f"{page}.md").read_text()
         assert [key for key in keys if f"`{key.removesuffix('_log')}`" not in text] == []
+
+
+def test_a_preset_cut_that_passes_is_not_hidden_by_a_failed_search():
+    y, p = [*(1 - Y).tolist() * 8, *[1] * 100], [*(0.5 * P).tolist() * 8, *[0.96] * 100]
+    report = analyze({"y": y, "p": p}, sections="decisions").to_dict()
+    assert "the cut at 0.95 is, provided" in estimate(report, "safe_threshold")["note"]
+
+
+def test_the_safe_cut_is_translated_for_the_map():
+    y, p = forecasts(4000, slope=0.6, centre=2.5)
+    report = analyze({"y": y, "p": p}, recalibration="platt").to_dict()
+    mapped = float(METHODS["platt"].fit(y, p).apply(value(report, "safe_threshold")))
+    assert f"becomes {mapped!r}"[:18] in json.dumps(report["sections"]["recalibration"])
+
+
+def test_a_prevalence_shift_is_neither_called_fitted_nor_advised_against():
+    text = analyze({"y": Y, "p": P}, recalibration="prevalence", source_rate="50%", target_rate=0.05).to_text()
+    assert "is a fixed map" in text
+    assert not [words for words in ("cross-fitted", "✓", "not recommended", "is fitted on") if words in text]
