@@ -29,7 +29,7 @@ def _rounded(value: float, decimals: int, whole: float | None = None) -> str:
     if 0 < size < 1e-6 or size >= 1e9:
         return f"{value:.1e}"
     if 0 < size < 1:
-        decimals = max(decimals, 1 - math.floor(math.log10(size)))
+        decimals = max(decimals, 1 - math.floor(math.log10(size * 1.005)))
     text = f"{value + 0.0:,.{decimals}f}"
     # Nor does it turn a near certainty into a certain one.
     if whole and 1e-12 < whole - value < 1 and float(text) == whole:

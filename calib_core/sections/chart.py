@@ -68,6 +68,8 @@ class Axis:
         if self.scale == "log" and self.limits:
             marks = FINE_LOG_TICKS if self.limits[1] < 5 * self.limits[0] else LOG_TICKS
             return axis | {"tickvals": marks.tolist(), "ticktext": [f"{mark:g}" for mark in marks]}
+        if self.unit == "count":
+            return axis | {"exponentformat": "SI"}
         return axis | ({"tickformat": "~%"} if in_percent else {"exponentformat": "e"})
 
     def cell(self, value: float) -> Cell:

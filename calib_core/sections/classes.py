@@ -15,7 +15,7 @@ from .diagrams import MOST_SMALL_DIAGRAMS, series_of, small_diagrams
 from .tables import estimate, interval_note
 
 PER_CLASS = ("events", "oe_ratio", "ece", "mcb", "dsc", "unc")
-MOST_IN_MATRIX = 30
+MOST_IN_MATRIX, MOST_CONFUSIONS = 30, 1000
 
 
 def shown(study: Study) -> Subject:
@@ -61,7 +61,11 @@ def confusion_table(study: Study, forecasts: ClassForecasts, title: str = "Confu
             [name, *(Number(count, "count") for count in own)] for name, own in zip(names, counts.tolist(), strict=True)
         ]
         return Table(title, ["True class", *names], rows, f"Columns are the top label.{weighted}")
-    pairs = sorted(zip(*np.nonzero(counts), strict=True), key=lambda pair: (pair[0] == pair[1], -counts[pair]))
+    confused = [pair for pair in zip(*np.nonzero(counts), strict=True) if pair[0] != pair[1]]
+    pairs = sorted(confused, key=lambda pair: -counts[pair])[:MOST_CONFUSIONS] + [(k, k) for k in range(size)]
     rows = [[names[true], names[called], Number(counts[true, called], "count")] for true, called in pairs]
-    note = f"With so many classes it is listed cell by cell, the commonest confusions first.{weighted}"
-    return Table(title, ["True class", "Top label", "Rows"], rows, note, sortable=len(rows) < 2000)
+    note = (
+        f"With so many classes it is listed by cell: up to {MOST_CONFUSIONS:,} commonest confusions, then the "
+        f"diagonal.{weighted}"
+    )
+    return Table(title, ["True class", "Top label", "Rows"], rows, note, sortable=True)

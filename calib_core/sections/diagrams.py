@@ -33,6 +33,8 @@ def series_of(subjects: Sequence[Subject]) -> list[Series]:
 def _extent(sample: Sample) -> tuple[float, float]:
     """The predictions and the rates observed for them. A lone far prediction does not stretch the axes."""
     tally, fit = sample.tally, isotonic_fit(sample)
+    if len(tally.p) <= SPARSE_ROWS:
+        return min(tally.p[0], fit.rate[0]), max(tally.p[-1], fit.rate[-1])
     low, inner_low, inner_high, high = percentiles(tally.p, tally.cumulative[1:], np.array([0.002, 0.02, 0.98, 0.998]))
     steps = np.searchsorted(fit.starts, np.searchsorted(tally.p, [inner_low, inner_high]), "right") - 1
     bottom, top = fit.rate[steps].tolist()

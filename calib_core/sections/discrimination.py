@@ -49,7 +49,9 @@ def roc_chart(study: Study, subjects: Sequence[Subject]) -> Figure:
 
 
 def _precision_chart(study: Study, subjects: Sequence[Subject]) -> Figure:
-    x, y = Axis("Recall (sensitivity)", limits=(0, 1)), Axis("Precision (PPV)", limits=(0, 1))
+    curves = [_operating_points(subject.sample) for subject in _with_both_outcomes(subjects)]
+    top = min(1.15 * max((float((true / (true + false)).max()) for false, true in curves), default=1), 1)
+    x, y = Axis("Recall (sensitivity)", limits=(0, 1)), Axis("Precision (PPV)", limits=(0, top))
     chart = Chart("Precision and recall", x, y, study.show.percent, 360)
     chart.guide([0, 1], [subjects[0].sample.tally.rate] * 2)
     for subject in _with_both_outcomes(subjects):

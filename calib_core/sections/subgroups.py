@@ -63,7 +63,7 @@ def _overview(study: Study, subject: Subject, findings: list[Finding]) -> str:
         return f"{name} is miscalibrated in each of its {count}."
     if off:
         return f"{name} is miscalibrated in {len(off):,} of {count}: {listed(off)}."
-    return f"{name} shows no miscalibration in its {count}, allowing for their number."
+    return f"{name} is judged miscalibrated in none of its {count}, allowing for their number."
 
 
 def _most_suspect(groups: list[list[Finding]], most: int) -> list[list[Finding]]:
