@@ -23,7 +23,7 @@ class Page:
         self.rerun = False
         self.latest = 0
         self.errands: set[int] = set()
-        self.typing = None
+        self.typed, self.timer = False, None
         self.actions = {
             "fix": self.fix,
             "tab": self.open_tab,
@@ -47,6 +47,7 @@ class Page:
         document.body.classList.toggle("busy", state in ("working", "estimates") or bool(self.errands))
 
     def analyse(self) -> None:
+        self.typed = False
         if "data" in self.link.files:
             self.latest = self.link.ask("analyse", settings=self.chosen, tab=self.tab, rerun=self.rerun)
             self.show_progress("Working" if self.link.ready else "Starting Python", 0)
@@ -133,15 +134,23 @@ class Page:
                 action(button)
 
     def on_input(self, event: "Any") -> None:
+        """Results go dim at the first key, and are worked out again once the typing pauses."""
         if event.target.matches("#settings input[type=text]"):
-            self.typing = host.later(self.typing, create_proxy(lambda: self.on_change(event)), TYPING_PAUSE_MS)
+            self.chosen[event.target.name] = event.target.value
+            self.latest, self.typed = 0, True
+            self.set_state("working")
+            self.timer = host.later(self.timer, create_proxy(self.on_pause), TYPING_PAUSE_MS)
+
+    def on_pause(self) -> None:
+        if self.typed:
+            self.analyse()
 
     def on_change(self, event: "Any") -> None:
         control = event.target
         key = control.getAttribute("data-setting") or control.getAttribute("name")
         if control.type == "file" and key and control.files.length:
             self.link.give(key, control.files.item(0))
-        elif key and self.chosen.get(key) == value_of(control):
+        elif key and not self.typed and self.chosen.get(key) == value_of(control):
             return
         if key and (control.hasAttribute("data-setting") or control.closest("#settings")):
             self.choose({key: value_of(control)})

@@ -111,7 +111,7 @@ test("a bad setting is named beside its control", async ({ app, page }) => {
   await app.example("judge");
   await app.set("confidence", "95", "error");
   await expect(page.locator("#field-confidence .problem")).toContainText("from 0.5 to 0.999");
-  await app.set("confidence", "0.9");
+  await app.after(() => page.fill("[name=confidence]", "0.9"));
   await expect(page.locator("#panel")).toContainText("90% intervals");
 });
 
