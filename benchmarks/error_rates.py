@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from calib_core.analysis import open_study
-from calib_core.metrics import Measure, Metric, Options, Resampling, multiclass, paired
+from calib_core.metrics import METRICS, Measure, Options, Resampling, multiclass, paired
 from calib_core.metrics.lanes import safe_lane
 from calib_core.metrics.verdict import MISCALIBRATED, WITHIN_TOLERANCE, Evidence, judge
 from calib_core.numerics.arrays import expit, logit, softmax
@@ -79,11 +79,11 @@ def class_interval_covers(key: str, random: Random) -> float:
     )
 
 
-def difference_covers(metric: Metric, kind: str, random: Random) -> float:
+def difference_covers(key: str, kind: str, random: Random) -> float:
     """Two models with the same amount of noise, which truly differ by 0."""
     y, p, design = World(1000, 0.2, kind).rows_drawn(random)
     first, second = (Sample.of(y, expit(logit(p) + noise), design) for noise in random.normal(0, 0.7, (2, len(p))))
-    return _covers(paired.difference(metric, first, second, design, Options()), 0)
+    return _covers(paired.difference(METRICS[key], first, second, design, Options()), 0)
 
 
 def _uniform_lane(kind: str, random: Random, rows: int = 5000) -> tuple[float, float]:
@@ -174,7 +174,11 @@ CLAIMS = [
     ),
     Claim(
         "A paired difference's interval covers",
-        [partial(difference_covers, metric, kind) for metric in paired.PAIRED for kind in ("plain", "weights", "ids")],
+        [
+            partial(difference_covers, metric.term.key, kind)
+            for metric in paired.PAIRED
+            for kind in ("plain", "weights", "ids")
+        ],
         least=0.92,
     ),
     *(
