@@ -34,8 +34,13 @@ class Undefined(ArithmeticError):
     """A number or a fit does not exist for these rows; the message says why."""
 
 
+def printable(text: str) -> str:
+    """Control characters in a label would otherwise act on the terminal."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+
+
 def quoted(text: object, limit: int = 60) -> str:
-    shown = "".join(char if char.isprintable() else " " for char in str(text)[: limit + 1])
+    shown = printable(str(text)[: limit + 1])
     return f"'{shown}'" if len(shown) <= limit else f"'{shown[:limit]}…'"
 
 

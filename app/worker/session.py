@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from itertools import count
 from pathlib import PurePosixPath
 from typing import Any, Protocol
@@ -18,7 +19,7 @@ from calib_core.data.opening import read_bytes
 from calib_core.data.roles import guess_roles
 from calib_core.data.table import Table
 from calib_core.errors import Fix, InputError, counted, quoted
-from calib_core.production.fitting import final_map
+from calib_core.production.fitting import with_origin
 from calib_core.production.saved_map import read_map
 from calib_core.production.scored_rows import write_scored
 from calib_core.report.html import Renderer
@@ -57,6 +58,10 @@ class Upload:
         if self._content is None:
             raise InputError(f"{quoted(self.name)} could not be read. If it was moved or changed, choose it again.")
         return self._content
+
+    @cached_property
+    def earlier(self) -> Earlier:
+        return Earlier.read(self.content, self.name)
 
     def table(self, sheet: str | None = None) -> Steps[Table]:
         def read() -> Steps[Table]:
@@ -147,7 +152,7 @@ class Session:
             calibration = yield from self.uploads["calibration_data"].table()
         study = yield from prepare(known.table, guess, calibration)
         if request["rerun"]:
-            study = Earlier.read(self.uploads["report"].content, self.uploads["report"].name).compared_with(study)
+            study = self.uploads["report"].earlier.compared_with(study)
         known.study = study
         return study
 
@@ -222,7 +227,7 @@ class Session:
         if b'"calibration-map"' in upload.content[:200]:
             self.host.send({"kind": "map"})
             return
-        saved = Earlier.read(upload.content, upload.name).settings
+        saved = upload.earlier.settings
         self.host.send({"kind": "settings", "settings": json.dumps({key: as_text(own) for key, own in saved.items()})})
 
     def _export(self, request: Request) -> Steps[None]:
@@ -236,20 +241,19 @@ class Session:
         study = yield from self._study(request, form.Known())
         shown = (yield from contest(study, study.models[request["model"]])).shown
         assert shown
-        saved, table = final_map(study, request["model"], shown.method), study.dataset.table
+        saved, table = with_origin(study, request["model"], shown.final), study.dataset.table
         if request["format"] == "rows":
             yield from write_scored(saved, table, self.host.write)
             self.host.deliver(f"{_stem(table)}-recalibrated.csv")
             return
-        self.host.write({"json": saved.to_json, "py": saved.to_python, "sql": saved.to_sql}[request["format"]]())
+        self.host.write(saved.as_file(request["format"]))
         self.host.deliver(f"{_stem(table)}-{shown.method.key}-map.{request['format']}")
 
     def _apply(self, request: Request) -> Steps[None]:
         if not {"map", "unlabelled"} <= self.uploads.keys():
             raise InputError("Choose both a saved map and a file of predictions.")
         saved, rows = read_map(self.uploads["map"].content, self.uploads["map"].name), self.uploads["unlabelled"]
-        if columns := Settings.of({"models": request["columns"]}).models:
-            saved = saved.reading(columns)
+        saved = saved.reading(request["columns"])
         table = read_bytes(rows.content, rows.name, None, saved.recipe.columns[0])
         missing = yield from write_scored(saved, table, self.host.write)
         self.host.deliver(f"{_stem(table)}-recalibrated.csv")

@@ -5,8 +5,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from calib_core.errors import Fix, InputError
-from calib_core.report.terminal import printable
+from calib_core.errors import Fix, InputError, printable
 from calib_core.settings import as_text
 
 from . import commands

@@ -8,14 +8,13 @@ from typing import Any
 from calib_core import website
 from calib_core.analysis import Earlier, build_report, open_study
 from calib_core.data.opening import open_table, read_path
-from calib_core.errors import Fix, InputError, counted, quoted
+from calib_core.errors import Fix, InputError, counted, printable, quoted
 from calib_core.metrics.verdict import VERDICTS
 from calib_core.production import load_map
-from calib_core.production.fitting import chosen_method, final_map
+from calib_core.production.fitting import chosen_map
 from calib_core.production.scored_rows import write_scored
 from calib_core.recalibrators import unchanged
-from calib_core.report.terminal import printable
-from calib_core.settings import SPECS, Settings
+from calib_core.settings import SPECS
 from calib_core.study.cautions import notices
 from calib_core.study.steps import finish
 from calib_core.study.study import Study
@@ -31,6 +30,10 @@ def _say(text: str) -> None:
 
 def _data(file: str) -> str | bytes:
     return sys.stdin.buffer.read() if file == "-" else file
+
+
+def _extension(path: Path | None) -> str:
+    return path.suffix.lower()[1:] if path else ""
 
 
 def _study(arguments: Namespace) -> Study:
@@ -52,7 +55,7 @@ def report(arguments: Namespace) -> int:
     study = _study(arguments)
     if arguments.fail_on and study.raw:
         raise InputError("Raw scores get no verdict, so --fail-on has nothing to check.")
-    extension = arguments.output.suffix.lower()[1:].replace("htm", "html")[:4] if arguments.output else ""
+    extension = _extension(arguments.output).replace("htm", "html")[:4]
     if extension == "pdf" and not arguments.format:
         raise InputError("For a PDF, write the report as HTML and print that from a browser.")
     kind = arguments.format or (extension if extension in FORMATS else "text")
@@ -74,11 +77,10 @@ def fit(arguments: Namespace) -> int:
         raise InputError(f"A map is for one model, and there are {len(columns)}. Choose one.", *fixes)
     for notice in notices(study):
         _say(notice.text)
-    method = with_progress(chosen_method(study, 0))
-    saved = final_map(study, 0, method)
-    writers = {".py": saved.to_python, ".sql": saved.to_sql}
+    saved = with_progress(chosen_map(study, 0))
     with writing(arguments.output) as write:
-        write(writers.get(arguments.output.suffix.lower() if arguments.output else "", saved.to_json)())
+        write(saved.as_file(_extension(arguments.output)))
+    method = saved.fitted.method
     if method is unchanged:
         _say("No recalibration is recommended, so this map changes nothing. To fit one anyway, use --recalibration.")
     else:
@@ -88,9 +90,7 @@ def fit(arguments: Namespace) -> int:
 
 def apply(arguments: Namespace) -> int:
     refuse_to_overwrite(arguments.output, arguments.file, arguments.map)
-    saved = load_map(arguments.map)
-    if columns := Settings.of({"models": arguments.models}).models:
-        saved = saved.reading(columns)
+    saved = load_map(arguments.map).reading(arguments.models)
     table = open_table(_data(arguments.file), arguments.sheet, saved.recipe.columns[0])
     with writing(arguments.output) as write:
         missing = with_progress(write_scored(saved, table, write))

@@ -56,6 +56,11 @@ class Dataset:
     notices: list[Notice]
     calibration_table: Table | None = None
 
+    @property
+    def fitting(self) -> Forecasts:
+        """The rows that a final map is fitted on."""
+        return self.calibration or self.evaluation
+
 
 def load_dataset(table: Table, settings: Settings) -> Generator[float, None, Dataset]:
     """`settings` has every column filled in. Yields the share of the text parsed so far."""

@@ -49,11 +49,11 @@ def interpret(table: Table, settings: Settings, rows: Bools) -> Meaning:
     classes = len(models) > 2 and len(named) == len(present) and sum_to_one([profiles(table)[name] for name in models])
     if settings.mode == "multiclass" or (settings.mode == "auto" and len(models) > 1 and (len(present) > 2 or classes)):
         return _multiclass(table, settings, labels, present)
-    if len(present) > 2 and not (settings.mode == "binary" and settings.positive is not None):
-        raise _too_many_labels(table, settings, labels, present)
-    if len(present) > 2:
+    if len(present) <= 2:
+        return _renamed(_binary(table, settings, labels, present), settings)
+    if settings.mode == "binary" and settings.positive is not None:
         return _renamed(_one_against_the_rest(table, settings, labels, present), settings)
-    return _renamed(_binary(table, settings, labels, present), settings)
+    raise _too_many_labels(table, settings, labels, present)
 
 
 def _one_against_the_rest(table: Table, settings: Settings, labels: Labels, present: dict[str, int]) -> Meaning:

@@ -11,10 +11,10 @@ import numpy as np
 from calib_core.data.opening import open_table, read_path
 from calib_core.data.recipe import Recipe
 from calib_core.data.table import Table
-from calib_core.errors import InputError, Undefined, quoted
+from calib_core.errors import InputError, quoted
 from calib_core.numerics.arrays import Floats
 from calib_core.recalibrators import METHODS, ClassMap, Map, unchanged
-from calib_core.settings import SPECS
+from calib_core.settings import SPECS, Settings
 from calib_core.version import VERSION
 
 from . import code
@@ -76,8 +76,9 @@ class SavedMap:
             predicted=recipe.predicted and table.find(recipe.predicted),
         )
 
-    def reading(self, columns: tuple[str, ...]) -> "SavedMap":
-        """The same map, for a file that names its predictions differently."""
+    def reading(self, names: str | None) -> "SavedMap":
+        """The same map, for a file whose predictions have these comma-separated names, if any are given."""
+        columns = Settings.of({"models": names}).models or self.recipe.columns
         if len(columns) != len(self.recipe.columns):
             raise InputError(f"The map reads {len(self.recipe.columns)} columns, and {len(columns)} were named.")
         return replace(self, recipe=replace(self.recipe, columns=columns))
@@ -96,6 +97,9 @@ class SavedMap:
 
     def to_sql(self) -> str:
         return code.sql(self._binary(), self.recipe, self.origin, self.output_names[0])
+
+    def as_file(self, extension: str) -> str:
+        return {"py": self.to_python, "sql": self.to_sql}.get(extension, self.to_json)()
 
     def _binary(self) -> Map:
         if isinstance(self.fitted, ClassMap):
@@ -122,7 +126,7 @@ def read_map(content: bytes, name: str) -> SavedMap:
         _check(fitted, recipe, len(classes or ()))
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError, Undefined) as error:
+    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{quoted(name, 200)} is not a saved recalibration map, or it is damaged.") from error
     own = ("kind", "schema", "method", "reading", "classes", "parameters")
     return SavedMap(fitted, recipe, classes, {key: value for key, value in saved.items() if key not in own})

@@ -1,28 +1,22 @@
 """The report as one HTML file that needs nothing else."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import htpy as h
 from markupsafe import Markup
 
-from calib_core.errors import Notice
-from calib_core.formatting import Style
-from calib_core.sections.blocks import Section
 from calib_core.version import VERSION
 from calib_core.website import asset_text, script_hash
 
 from .html import Renderer
 
+if TYPE_CHECKING:
+    from .report import Report
 
-def render(
-    source: Mapping[str, Any],
-    understood: Sequence[str],
-    notices: Sequence[Notice],
-    sections: Sequence[Section],
-    style: Style,
-) -> str:
-    renderer, charts = Renderer(style), asset_text("charts")
+
+def render(report: "Report") -> str:
+    renderer, charts = Renderer(report.style), asset_text("charts")
+    source, sections = report.input, report.sections
     policy = (
         f"default-src 'none'; script-src {script_hash(charts)}; style-src 'unsafe-inline'; img-src data: blob:; "
         "base-uri 'none'; form-action 'none'"
@@ -39,12 +33,12 @@ def render(
         h.body(".report")[
             h.header[
                 h.h1["Calibration report"],
-                h.p(".lead")[f"{source['name']}: {'; '.join(understood)}."],
+                h.p(".lead")[report.subject],
                 h.p(".note")[f"Calibration Calculator {VERSION}. Input SHA-256 ", h.code[source["sha256"]]],
                 h.nav(aria_label="Sections")[[h.a(href=f"#{own.key}")[own.title] for own in sections]],
             ],
             h.main[
-                h.div(".notices")[renderer.blocks(notices)],
+                h.div(".notices")[renderer.blocks(report.notices)],
                 [h.section(".blocks", id=own.key)[h.h2[own.title], renderer.blocks(own.blocks)] for own in sections],
             ],
             h.script[Markup(charts)],

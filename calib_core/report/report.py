@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from calib_core.errors import Notice
@@ -26,6 +26,10 @@ class Report:
     sections: Sequence[Section]
     style: Style
 
+    @property
+    def subject(self) -> str:
+        return f"{self.input['name']}: {'; '.join(self.understood)}."
+
     def to_dict(self) -> dict[str, Any]:
         return self._tidy() | {"sections": {own.key: records.of_blocks(own.blocks) for own in self.sections}}
 
@@ -48,13 +52,13 @@ class Report:
         return spreadsheet.of_report(self._tidy())
 
     def to_html(self) -> str:
-        return document.render(self.input, self.understood, self.notices, self.sections, self.style)
+        return document.render(self)
 
     def to_text(self) -> str:
-        return terminal.render(self.input, self.understood, self.notices, self.sections, self.style)
+        return terminal.render(self)
 
     def __repr__(self) -> str:
-        return terminal.render(self.input, self.understood, self.notices, self.sections[:1], self.style)
+        return replace(self, sections=self.sections[:1]).to_text()
 
     def _repr_html_(self) -> str:
         return document.framed(self.to_html())

@@ -1,23 +1,21 @@
 """The report as plain text."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from calib_core.errors import Notice
+from calib_core.errors import Notice, printable
 from calib_core.formatting import Style
 from calib_core.metrics.base import Term
 from calib_core.sections import blocks as kinds
-from calib_core.sections.blocks import Block, Cell, Estimate, Number, Section, Table, Verdict, walk
+from calib_core.sections.blocks import Block, Cell, Estimate, Number, Table, Verdict, walk
 
 from .cells import Footnotes, number_parts, verdict_label
 
+if TYPE_CHECKING:
+    from .report import Report
+
 WIDTH = 100
-
-
-def printable(text: str) -> str:
-    """Control characters in a label would otherwise act on the terminal."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
 
 
 def _wrapped(text: str, indent: str = "") -> str:
@@ -62,15 +60,8 @@ def _paragraphs(blocks: Sequence[Block], style: Style) -> Iterator[str]:
                 yield _wrapped(f"{whose}{verdict_label(block.verdict).upper()}. {block.text}", "  ")
 
 
-def render(
-    source: Mapping[str, Any],
-    understood: Sequence[str],
-    notices: Sequence[Notice],
-    sections: Sequence[Section],
-    style: Style,
-) -> str:
-    parts = [_wrapped(f"Calibration report for {source['name']}: {'; '.join(understood)}.")]
-    parts += _paragraphs(notices, style)
-    for section in sections:
-        parts += [f"{section.title}\n{'=' * len(section.title)}", *_paragraphs(section.blocks, style)]
+def render(report: "Report") -> str:
+    parts = [_wrapped(f"Calibration report for {report.subject}"), *_paragraphs(report.notices, report.style)]
+    for section in report.sections:
+        parts += [f"{section.title}\n{'=' * len(section.title)}", *_paragraphs(section.blocks, report.style)]
     return "\n\n".join(parts) + "\n"

@@ -26,9 +26,7 @@ DOWNLOADS = (("json", "Map (JSON)"), ("py", "Python"), ("sql", "SQL"), ("rows", 
 
 
 def build(study: Study, result: Contest, entrant: Entrant) -> Content:
-    assert entrant.trial
-    assert entrant.trial.final
-    final = entrant.trial.final
+    final = entrant.final
     after = replace(result.subject, scored=entrant.scored, recalibration=entrant.method.key)
     stages = {"After": after} if study.raw else {"Before": result.subject, "After": after}
     finding = yield from model_finding(study, after)

@@ -84,7 +84,8 @@ def _too_few_rows(study: Study, result: Contest) -> Content:
 
 def _comparison(study: Study, result: Contest) -> Content:
     subject, before, options = result.subject, result.before, study.options
-    baseline, _ = before.auc(replace(options, intervals=False)).value, before.distinct_values
+    baseline = before.auc(replace(options, intervals=False)).value
+    _ = before.distinct_values  # Cached now, as its folds are released before the other rows need it.
 
     def row(entrant: Entrant) -> list[Cell]:
         own = (

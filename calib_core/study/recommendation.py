@@ -22,7 +22,7 @@ from calib_core.numerics.design import Spread
 from calib_core.numerics.sample import Sample
 from calib_core.recalibrators import METHODS, Method
 
-from .held_out import Plan, Trial, make_plan, predictions, run_trials, scored, with_predictions
+from .held_out import AnyMap, Plan, Trial, make_plan, predictions, run_trials, scored, with_predictions
 from .steps import Steps, each, once
 from .study import Scored, Study, Subject, as_sample, evaluate, split
 from .verdicts import model_finding
@@ -68,6 +68,13 @@ class Entrant:
     def scored(self) -> Scored:
         return self.sort()
 
+    @property
+    def final(self) -> AnyMap:
+        """Every entrant has one, except that which leaves the model alone."""
+        assert self.trial
+        assert self.trial.final
+        return self.trial.final
+
     @cached_property
     def by_fold(self) -> list[Scored]:
         return [self.scored] if self.plan.count == 1 else split(self.scored, self.plan.fold, self.plan.count)
@@ -75,10 +82,10 @@ class Entrant:
     def losses(self, key: str) -> Floats:
         return _losses(key, self.plan.judged, self.p)
 
-    def fitting_log_loss(self, p: Floats) -> float | None:
+    def fitting_log_loss(self, p: Floats) -> float:
         """Of the final map on the rows that it was fitted to, whose predictions are `p`: optimistic."""
-        final, rows = self.trial and self.trial.final, self.plan.fitting
-        return rows.design.mean(_losses("log_loss", rows, final.transform(p))) if final else None
+        rows = self.plan.fitting
+        return rows.design.mean(_losses("log_loss", rows, self.final.transform(p)))
 
     @cached_property
     def log_loss(self) -> float:
