@@ -30,13 +30,19 @@ async function startPython({ python, library }) {
   self.fetch = realFetch;
 }
 
+/** A Blob copies its bytes at once, so Python may reuse them. Python's own `bytes` arrive as a proxy.
+ * @param {string | Uint8Array<ArrayBuffer> | {toJs(): Uint8Array<ArrayBuffer>}} content */
+function addToDownload(content) {
+  parts.push(new Blob([typeof content === "object" && "toJs" in content ? content.toJs() : content]));
+}
+
 /** @param {Promise<ArrayBuffer>} archive */
 async function startSession(archive) {
   unpack(pyodide.FS, new Uint8Array(await archive));
   pyodide.pyimport("gc").disable();
   bridge = pyodide.pyimport("app.worker.bridge").Bridge(
     (/** @type {object} */ message) => postMessage(message),
-    (/** @type {string} */ text) => parts.push(new Blob([text])),
+    addToDownload,
     (/** @type {string} */ name) => {
       if (name) postMessage({ kind: "file", name, content: new Blob(parts) });
       parts = [];

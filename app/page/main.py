@@ -5,6 +5,7 @@ import json
 from js import Object, document, host
 from pyscript.ffi import create_proxy
 
+from .apply_dialog import ApplyDialog
 from .dom import element, every, listen, replace_html, value_of
 from .link import Link
 
@@ -18,6 +19,7 @@ TYPING_PAUSE_MS = 450
 class Page:
     def __init__(self) -> None:
         self.link = Link(self.on_message, self.on_death)
+        self.apply_dialog = ApplyDialog(self.errand)
         self.chosen: dict[str, str] = {}
         self.tab = ""
         self.rerun = False
@@ -72,12 +74,13 @@ class Page:
         self.analyse()
 
     def apply(self) -> None:
-        element("applied").textContent = ""
-        self.errand("apply", columns=element("apply-columns").value)
+        self.apply_dialog.send()
 
     def fix(self, button: "Any") -> None:
         changes = json.loads(button.dataset.fix)
-        if changes:
+        if button.closest("#applied"):
+            self.apply_dialog.fix(button)
+        elif changes:
             self.choose(changes)
         else:
             self.reset()
@@ -135,6 +138,8 @@ class Page:
 
     def on_input(self, event: "Any") -> None:
         """Results go dim at the first key, and are worked out again once the typing pauses."""
+        if event.target.closest("#apply"):
+            self.apply_dialog.forget_fixes()
         if event.target.matches("#settings input[type=text]"):
             self.chosen[event.target.name] = event.target.value
             self.latest, self.typed = 0, True
@@ -248,6 +253,7 @@ class Page:
 
     def got_map(self, message: "Any") -> None:
         self.link.give("map", self.link.files["json"])
+        self.apply_dialog.forget_fixes()
         host.offerMap(self.link.files["json"])
 
     def got_applied(self, message: "Any") -> None:

@@ -1,0 +1,29 @@
+"""The dialog that applies a saved map to new predictions."""
+
+import json
+
+from .dom import element, every, value_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class ApplyDialog:
+    def __init__(self, errand: "Any") -> None:
+        self.errand = errand
+        self.fixes: dict[str, str] = {}
+
+    def send(self) -> None:
+        fields = {control.dataset.apply: value_of(control) for control in every("#apply [data-apply]")}
+        fields.update(self.fixes)
+        element("applied").textContent = ""
+        self.errand("apply", columns=element("apply-columns").value, fields=fields)
+
+    def fix(self, button: "Any") -> None:
+        self.fixes.update(json.loads(button.dataset.fix))
+        self.send()
+
+    def forget_fixes(self) -> None:
+        """A fix answers a question about particular files and fields, and must not be taken to answer it for others."""
+        self.fixes = {}
