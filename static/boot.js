@@ -1,6 +1,7 @@
 // Starts the worker and PyScript, and gives the page's Python the few things that only JavaScript can do.
 import { asset, assetPath, isOneFile } from "./assets.js";
-import { onData, useExample } from "./input.js";
+import { onData, showChosen, useExample } from "./input.js";
+import { lend, readFor } from "./lending.js";
 import { save } from "./save.js";
 import { unzipped } from "./unzip.js";
 
@@ -34,6 +35,7 @@ async function launch() {
   started.onmessage = ({ data }) => {
     if (data.kind === "ready") pythonStarted();
     if (data.kind === "file") save(data.name, data.content);
+    else if (data.kind === "read") readFor(started, data);
     else hear(data);
   };
   started.onerror = (event) => hear({ kind: "died", reason: `${event.message ?? "the worker could not start"}.` });
@@ -80,14 +82,6 @@ function updateField(field, html) {
   if (hadFocus) element(focused.id)?.focus();
 }
 
-/** @param {File} file */
-function offerMap(file) {
-  const files = new DataTransfer();
-  files.items.add(file);
-  element("apply-map").files = files.files;
-  element("apply").showModal();
-}
-
 function keepForOffline() {
   navigator.serviceWorker?.register("sw.js", { updateViaCache: "none" }).catch(() => {
     if (navigator.onLine && !navigator.serviceWorker.controller) complain("no-offline", "sw.js");
@@ -112,10 +106,10 @@ globalThis.host = {
   onData,
   useExample,
   updateField,
-  offerMap,
+  showChosen,
   micropython,
   /** @param {string} request @param {Record<string, File>} files */
-  post: (request, files) => void worker.then((own) => own.postMessage({ request, files }), failed),
+  post: (request, files) => void worker.then((started) => started.postMessage({ request, files: lend(files) }), failed),
   /** @param {(message: any) => unknown} listener */
   onMessage(listener) {
     listening = true;

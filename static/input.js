@@ -1,56 +1,58 @@
 // Turns a paste, a drop or a chosen file into a File, so that large data never passes through the page's Python.
 
 const LONGEST_SHOWN = 300_000;
-const TYPING_PAUSE_MS = 500;
 const box = /** @type {HTMLTextAreaElement} */ (document.getElementById("paste"));
 const invitation = box.placeholder;
 
-/** @type {[File | null, boolean][]} */
+/** @typedef {[file: File | null, isNew: boolean, isTyped: boolean]} Delivery */
+/** @type {Delivery[]} */
 const early = [];
-/** @type {(file: File | null, isNew: boolean) => unknown} */
-let deliver = (file) => early.push([file, true]);
+/** @type {(...delivery: Delivery) => unknown} */
+let deliver = (...delivery) => early.push(delivery);
 /** @type {string | null} */
 let header = null;
 let example = "";
-/** @type {ReturnType<typeof setTimeout> | undefined} */
-let typing;
 
 /** @param {typeof deliver} listener */
 export function onData(listener) {
   deliver = listener;
-  for (const [file, isNew] of early.splice(0)) listener(file, isNew);
+  for (const delivery of early.splice(0)) listener(...delivery);
 }
 
 /** An edit under the same header keeps the choice of columns. @param {string} text @param {boolean} isNew */
-function useText(text, isNew, name = "pasted text") {
-  clearTimeout(typing);
+function useText(text, isNew, { name = "pasted text", isTyped = false } = {}) {
   const first = text.slice(0, 5000).split("\n", 1)[0];
   box.classList.remove("unused");
   box.placeholder = invitation;
-  deliver(/\S/.test(text) ? new File([text], name) : null, isNew || first !== header);
+  deliver(/\S/.test(text) ? new File([text], name) : null, isNew || first !== header, isTyped);
   header = first;
 }
 
 /** @param {File} file */
 function useFile(file) {
-  clearTimeout(typing);
   if (!file.name.toLowerCase().endsWith(".json")) {
     if (box.value === example) box.value = "";
     box.classList.toggle("unused", box.value !== "");
     box.placeholder = `Using ${file.name}. Paste or drop other data here.`;
     header = null;
   }
-  deliver(file, true);
+  deliver(file, true, false);
 }
 
 /** @param {{name: string, text: string}} chosen */
 export function useExample({ name, text }) {
   if (box.value === example || !/\S/.test(box.value)) box.value = example = text;
   for (const scrolled of [window, document.getElementById("side")]) scrolled?.scrollTo(0, 0);
-  setTimeout(() => {
-    useText(text, true, `${name} example (simulated)`);
-    box.classList.toggle("unused", box.value !== text);
-  });
+  useText(text, true, { name: `${name} example (simulated)` });
+  box.classList.toggle("unused", box.value !== text);
+}
+
+/** A chooser that held the real file would send no event when that file was edited and chosen again.
+ * @param {HTMLInputElement} chooser @param {string} name */
+export function showChosen(chooser, name) {
+  const standIn = new DataTransfer();
+  standIn.items.add(new File([], name));
+  chooser.files = standIn.files;
 }
 
 /** Laying out megabytes of text would freeze the page. @param {Event} event @param {string} added */
@@ -69,9 +71,9 @@ box.addEventListener("paste", (event) => divertIfHuge(event, event.clipboardData
 box.addEventListener("beforeinput", (event) => divertIfHuge(event, event.data ?? ""));
 box.addEventListener("input", (event) => {
   const { inputType, data } = /** @type {InputEvent} */ (event);
-  clearTimeout(typing);
-  if (!inputType || inputType.startsWith("insertFrom") || (data?.length ?? 0) > 3) useText(box.value, true);
-  else typing = setTimeout(() => useText(box.value, false), TYPING_PAUSE_MS);
+  // Some keyboards paste by typing a line at a time, with an event for each.
+  const isTyped = Boolean(inputType) && !inputType.startsWith("insertFrom");
+  useText(box.value, !isTyped || (data?.length ?? 0) > 3, { isTyped });
 });
 
 for (const chooser of /** @type {NodeListOf<HTMLInputElement>} */ (document.querySelectorAll("#file, #saved"))) {

@@ -14,6 +14,8 @@ let bridge;
 let workbooks = null;
 /** @type {Blob[]} */
 let parts = [];
+/** @type {(bytes: ArrayBuffer | null) => void} */
+let onBytes = () => {};
 let inbox = Promise.resolve();
 let [waiting, running] = [0, false];
 
@@ -51,16 +53,19 @@ async function startSession(archive) {
   self.heapBytes = () => pyodide._module.HEAPU8.length;
 }
 
-/** @param {string} role @param {File} file */
-async function put(role, file) {
-  const buffer = file.size > bridge.most_bytes ? null : await file.arrayBuffer().catch(() => null);
+/** Later requests wait in the inbox meanwhile, so one file is read at a time. @param {import("./lending.js").Loan} loan */
+async function put({ role, name, size, ticket }) {
+  postMessage({ kind: "read", ticket, wanted: size <= bridge.most_bytes });
+  const buffer = await new Promise((resolve) => (onBytes = resolve));
+  // The promise would keep the bytes alive for as long as its resolver is held.
+  onBytes = () => {};
   const content = buffer ? new Uint8Array(buffer) : undefined;
   if (workbooks && content && WORKBOOK_OR_GZIP.includes(content[0])) {
     unpack(pyodide.FS, new Uint8Array(await unzipped(workbooks).arrayBuffer()));
     pyodide.pyimport("sys").path_importer_cache.clear();
     workbooks = null;
   }
-  bridge.put(role, file.name, file.size, content);
+  bridge.put(role, name, size, content);
 }
 
 /** @param {any} message */
@@ -75,7 +80,7 @@ async function receive(message) {
     return;
   }
   postMessage({ kind: "busy" });
-  for (const [role, file] of Object.entries(message.files)) await put(role, file);
+  for (const loan of message.files) await put(loan);
   bridge.receive(message.request);
   if (!running) turns.port2.postMessage((running = true));
 }
@@ -97,6 +102,7 @@ turns.port1.onmessage = async () => {
 };
 
 onmessage = ({ data }) => {
+  if ("bytes" in data) return onBytes(data.bytes);
   waiting++;
   if (data.packages) data.archive = unzipped(data.packages).arrayBuffer();
   inbox = inbox.then(() => receive(data)).catch(die).then(() => void waiting--);

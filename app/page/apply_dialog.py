@@ -2,6 +2,8 @@
 
 import json
 
+from js import host
+
 from .dom import element, every, value_of
 
 TYPE_CHECKING = False
@@ -27,3 +29,12 @@ class ApplyDialog:
     def forget_fixes(self) -> None:
         """A fix answers a question about particular files and fields, and must not be taken to answer it for others."""
         self.fixes = {}
+
+    def start_afresh(self) -> None:
+        self.forget_fixes()
+        element("applied").textContent = ""
+
+    def open_with_map(self, name: str) -> None:
+        self.start_afresh()
+        host.showChosen(element("apply-map"), name)
+        element("apply").showModal()

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 # Seconds of silence after which a worker is taken for dead: when starting, when at work, and when merely asked.
 STARTING, WORKING, ANSWERING = 90, 180, 6
+# These answers carry no id. Each comes just before its request's `finished`, which does.
+UNNUMBERED = ("example", "settings", "map")
 
 
 class Link:
@@ -20,6 +22,7 @@ class Link:
         self.files: dict[str, Any] = {}
         self.unsent: set[str] = set()
         self.asked = 0
+        self.unnumbered: Any = None
         self.ready = False
         self.patience: int | None = None
         self.heard = time.time()
@@ -48,12 +51,21 @@ class Link:
             self.died(message.reason)
         elif kind in ("starting", "busy", "idle"):
             self.patience = {"starting": STARTING, "busy": WORKING, "idle": None}[kind]
+        elif kind in UNNUMBERED:
+            self.unnumbered = message
         else:
-            self.on_message(message)
+            self.pass_on(message)
         if kind == "ready":
             self.ready, self.patience = True, None
             if not self.asked:
                 self.ask("warm_up")
+
+    def pass_on(self, message: "Any") -> None:
+        if message.kind == "finished" and self.unnumbered is not None:
+            answer, self.unnumbered = self.unnumbered, None
+            answer.id = message.id
+            self.on_message(answer)
+        self.on_message(message)
 
     def watch(self) -> None:
         if self.patience and time.time() - self.heard > self.patience:
@@ -62,7 +74,7 @@ class Link:
     def died(self, reason: str) -> None:
         """A worker that never started would only fail again, so it is not replaced."""
         restart, self.ready, self.patience = self.ready, False, None
-        self.unsent = set(self.files)
+        self.unsent, self.unnumbered = set(self.files), None
         if restart:
             self.on_death(reason)
             host.restartWorker()

@@ -8,6 +8,7 @@ from pyscript.ffi import create_proxy
 from .apply_dialog import ApplyDialog
 from .dom import element, every, listen, replace_html, value_of
 from .link import Link
+from .status import AT_WORK, Status, show_problem, show_progress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,20 +20,22 @@ TYPING_PAUSE_MS = 450
 class Page:
     def __init__(self) -> None:
         self.link = Link(self.on_message, self.on_death)
+        self.status = Status()
         self.apply_dialog = ApplyDialog(self.errand)
         self.chosen: dict[str, str] = {}
         self.tab = ""
         self.rerun = False
         self.latest = 0
-        self.errands: set[int] = set()
-        self.typed, self.timer = False, None
+        # A change that has not been sent for analysis, and a JSON file that the worker has not yet told us about.
+        self.change_waits, self.json_waits = False, False
+        self.timer = None
         self.actions = {
             "fix": self.fix,
             "tab": self.open_tab,
             "edit": self.edit,
-            "example": lambda button: self.errand("example", name=button.dataset.example),
+            "example": self.example,
             "export": lambda button: self.errand("export", format=button.dataset.export),
-            "download": lambda own: self.errand("download", format=own.dataset.download, model=int(own.dataset.model)),
+            "download": self.download,
             "do": lambda button: getattr(self, button.dataset.do)(),
         }
         listen("click", self.on_click)
@@ -42,35 +45,68 @@ class Page:
         listen("toggle", self.on_toggle)
         host.onData(create_proxy(self.on_data))
 
-    def set_state(self, state: str) -> None:
-        if document.querySelector("#trouble .error"):
-            return
-        document.body.dataset.state = state
-        document.body.classList.toggle("busy", state in ("working", "estimates") or bool(self.errands))
-
     def analyse(self) -> None:
-        self.typed = False
+        if self.json_waits:
+            # The file may hold settings. It is asked for afresh, as new data makes the worker drop every request.
+            self.hold_change()
+            self.open_json()
+            return
+        self.change_waits = False
         if "data" in self.link.files:
             self.latest = self.link.ask("analyse", settings=self.chosen, tab=self.tab, rerun=self.rerun)
-            self.show_progress("Working" if self.link.ready else "Starting Python", 0)
-            self.set_state("working")
+            self.show_started("working")
+
+    def hold_change(self) -> None:
+        """Results are out of date from the moment of a change, and answers still on their way are ignored."""
+        if "data" in self.link.files:
+            self.latest, self.change_waits = 0, True
+            self.show_started("working")
+
+    def analyse_after_typing(self) -> None:
+        """Data and settings share one timer, so whatever is analysed next leaves nothing typed still to come."""
+        self.hold_change()
+        self.timer = host.later(self.timer, create_proxy(self.analyse_waiting_change), TYPING_PAUSE_MS)
+
+    def analyse_waiting_change(self) -> None:
+        if self.change_waits:
+            self.analyse()
 
     def errand(self, kind: str, **details: "Any") -> None:
-        self.errands.add(self.link.ask(kind, settings=self.chosen, rerun=self.rerun, **details))
-        self.show_progress("Working" if self.link.ready else "Starting Python", 0)
-        self.set_state(document.body.dataset.state)
+        self.status.errands[self.link.ask(kind, settings=self.chosen, rerun=self.rerun, **details)] = kind
+        self.show_started()
+
+    def show_started(self, state: str = "") -> None:
+        show_progress("Working" if self.link.ready else "Starting Python", 0)
+        self.status.show(state)
+
+    def open_json(self) -> None:
+        self.json_waits = True
+        self.status.drop_errands("open_json")
+        self.errand("open_json")
+
+    def example(self, button: "Any") -> None:
+        self.status.drop_errands("example")
+        self.errand("example", name=button.dataset.example)
+
+    def download(self, button: "Any") -> None:
+        self.errand("download", format=button.dataset.download, model=int(button.dataset.model))
+
+    def stop_waiting(self) -> None:
+        self.latest, self.change_waits = 0, False
+        self.status.errands.clear()
 
     def cancel(self) -> None:
         self.link.ask("cancel")
-        self.errands.clear()
-        state = document.body.dataset.state
-        if state in ("working", "estimates"):
-            self.latest, state = 0, "ready"
-            self.show_problem(element("cancelled").innerHTML)
-        self.set_state(state)
+        self.stop_waiting()
+        self.json_waits = self.json_waits and self.status.state in AT_WORK
+        if self.status.state in AT_WORK:
+            self.status.state = "ready"
+            show_problem(element("cancelled").innerHTML)
+        self.status.show()
 
     def reset(self) -> None:
-        self.chosen, self.rerun = {}, False
+        self.chosen, self.rerun, self.json_waits = {}, False, False
+        self.status.drop_errands("open_json")
         self.analyse()
 
     def apply(self) -> None:
@@ -107,10 +143,10 @@ class Page:
         if folded:
             folded.open = True
 
-    def on_data(self, file: "Any", is_new: bool) -> None:
+    def on_data(self, file: "Any", is_new: bool, is_typed: bool) -> None:
         if file and file.name.lower().endswith(".json"):
             self.link.give("json", file)
-            self.errand("open_json")
+            self.open_json()
             return
         if is_new:
             replace_html("panel", "")
@@ -119,16 +155,22 @@ class Page:
             self.tab = ""
             for field in every("[data-per-file]"):
                 self.chosen.pop(field.id[len("field-") :], None)
-        self.show_problem("")
-        self.errands.clear()
-        if file:
-            self.link.give("data", file)
+        show_problem("")
+        self.stop_waiting()
+        if not file:
+            self.remove_data()
+            return
+        self.link.give("data", file)
+        if is_typed:
+            self.analyse_after_typing()
+        else:
             self.analyse()
-        elif self.link.files.pop("data", None):
+
+    def remove_data(self) -> None:
+        if self.link.files.pop("data", None):
             self.link.ask("cancel")
-            self.latest = 0
-            document.body.classList.remove("loaded")
-            self.set_state("ready" if self.link.ready else "starting")
+        document.body.classList.remove("loaded")
+        self.status.show("ready" if self.link.ready else "starting")
 
     def on_click(self, event: "Any") -> None:
         button = event.target.closest("button")
@@ -137,28 +179,32 @@ class Page:
                 action(button)
 
     def on_input(self, event: "Any") -> None:
-        """Results go dim at the first key, and are worked out again once the typing pauses."""
         if event.target.closest("#apply"):
             self.apply_dialog.forget_fixes()
         if event.target.matches("#settings input[type=text]"):
             self.chosen[event.target.name] = event.target.value
-            self.latest, self.typed = 0, True
-            self.set_state("working")
-            self.timer = host.later(self.timer, create_proxy(self.on_pause), TYPING_PAUSE_MS)
-
-    def on_pause(self) -> None:
-        if self.typed:
-            self.analyse()
+            self.analyse_after_typing()
 
     def on_change(self, event: "Any") -> None:
         control = event.target
         key = control.getAttribute("data-setting") or control.getAttribute("name")
-        if control.type == "file" and key and control.files.length:
-            self.link.give(key, control.files.item(0))
-        elif key and not self.typed and self.chosen.get(key) == value_of(control):
+        if not key:
             return
-        if key and (control.hasAttribute("data-setting") or control.closest("#settings")):
+        if control.type == "file":
+            self.take_file(key, control)
+        elif not self.change_waits and self.chosen.get(key) == value_of(control):
+            return
+        if control.hasAttribute("data-setting") or control.closest("#settings"):
             self.choose({key: value_of(control)})
+
+    def take_file(self, role: str, chooser: "Any") -> None:
+        """Some browsers empty a chooser whose dialog is cancelled. The earlier file is then still the one in use."""
+        if chooser.files.length:
+            self.link.give(role, chooser.files.item(0))
+        if role in self.link.files:
+            host.showChosen(chooser, self.link.files[role].name)
+        if chooser.closest("#apply"):
+            self.apply_dialog.start_afresh()
 
     def on_key(self, event: "Any") -> None:
         if event.target.getAttribute("role") == "tab":
@@ -175,31 +221,23 @@ class Page:
             self.link.ask("table", figure=event.target.dataset.table)
 
     def on_message(self, message: "Any") -> None:
-        if "id" not in list(Object.keys(message)) or message.id == self.latest or message.id in self.errands:
+        if "id" not in list(Object.keys(message)) or message.id == self.latest or message.id in self.status.errands:
             getattr(self, "got_" + message.kind)(message)
 
     def on_death(self, reason: str) -> None:
-        self.latest = 0
-        self.errands.clear()
-        self.show_problem(element("stopped").innerHTML)
+        self.stop_waiting()
+        show_problem(element("stopped").innerHTML)
         document.querySelector("#problem .reason").textContent = reason
-        self.set_state("error")
-
-    def show_progress(self, stage: str, share: float) -> None:
-        element("stage").textContent = stage + "…"
-        element("share").value = share
-
-    def show_problem(self, html: str) -> None:
-        element("problem").innerHTML = html
+        self.status.show("error")
 
     def got_ready(self, message: "Any") -> None:
         if not element("fields").children.length:
             element("fields").innerHTML = message.form
-        if document.body.dataset.state == "starting":
-            self.set_state("ready")
+        if self.status.state == "starting":
+            self.status.show("ready")
 
     def got_progress(self, message: "Any") -> None:
-        self.show_progress(message.stage, message.share)
+        show_progress(message.stage, message.share)
 
     def got_fields(self, message: "Any") -> None:
         document.body.classList.toggle("loaded", message.has_table and "data" in self.link.files)
@@ -210,7 +248,7 @@ class Page:
 
     def got_view(self, message: "Any") -> None:
         number, state, self.tab = message.id, message.state, message.tab
-        self.show_problem("")
+        show_problem("")
         document.body.classList.add("loaded", "results")
         for part in ("strip", "notices", "tabs"):
             replace_html(part, getattr(message, part))
@@ -218,7 +256,7 @@ class Page:
 
         def drawn() -> None:
             if number == self.latest:
-                self.set_state(state)
+                self.status.show(state)
                 element("status").textContent = message.tab + " is ready" if state == "done" else ""
 
         host.showResults(element("panel"), message, create_proxy(drawn))
@@ -228,33 +266,37 @@ class Page:
             holder.innerHTML = message.html
 
     def got_finished(self, message: "Any") -> None:
-        self.errands.discard(message.id)
-        self.set_state(document.body.dataset.state)
+        if self.status.errands.pop(message.id, None) == "open_json":
+            self.json_waits = False
+            self.analyse_waiting_change()
+        self.status.show()
 
     def got_error(self, message: "Any") -> None:
-        self.got_finished(message)
+        self.status.errands.pop(message.id, None)
         if message.to == "apply":
             element("applied").innerHTML = message.html
-            return
-        self.show_problem(message.html)
-        if message.to == "analyse" or "data" not in self.link.files:
-            self.latest = 0
-            self.set_state("error")
+        else:
+            show_problem(message.html)
+        if message.to == "open_json":
+            self.json_waits = False
+        # Data that waited for a report's settings is not analysed without them.
+        stops_analysis = message.to == "analyse" or (message.to == "open_json" and self.change_waits)
+        if stops_analysis or (message.to != "apply" and "data" not in self.link.files):
+            self.latest, self.change_waits, self.status.state = 0, False, "error"
+        self.status.show()
 
     def got_example(self, message: "Any") -> None:
-        self.rerun = False
         host.useExample(message)
 
     def got_settings(self, message: "Any") -> None:
         self.link.give("report", self.link.files["json"])
         self.chosen, self.rerun = json.loads(message.settings), True
-        self.show_problem("" if "data" in self.link.files else element("awaiting").innerHTML)
-        self.analyse()
+        show_problem("" if "data" in self.link.files else element("awaiting").innerHTML)
+        self.hold_change()
 
     def got_map(self, message: "Any") -> None:
         self.link.give("map", self.link.files["json"])
-        self.apply_dialog.forget_fixes()
-        host.offerMap(self.link.files["json"])
+        self.apply_dialog.open_with_map(self.link.files["json"].name)
 
     def got_applied(self, message: "Any") -> None:
         element("applied").textContent = message.text

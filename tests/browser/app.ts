@@ -7,18 +7,19 @@ import { SITE } from "./build";
 
 const SUB_PATH = "/some/sub/path/";
 export const reference = (name: string) => `tests/reference/${name}.csv`;
+export const asFile = (name: string, text: string) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
 
-/** A plain static host, which sends no special headers. `changed` replaces files, or with null removes them. */
+/** A plain static host, which sends no special headers. `changed` replaces files, delays them with a promise, or with null removes them. */
 export async function host() {
-  const changed = new Map<string, string | null>();
+  const changed = new Map<string, string | Promise<Buffer> | null>();
   const types: Record<string, string> = { html: "text/html", js: "text/javascript" };
   const requests: string[] = [];
-  const server = createServer(({ url = "" }, response) => {
+  const server = createServer(async ({ url = "" }, response) => {
     requests.push(url);
     const name = url.replace(SUB_PATH, "") || "index.html";
     try {
       if (!url.startsWith(SUB_PATH) || changed.get(name) === null) throw new Error();
-      const content = changed.get(name) ?? readFileSync(join(SITE, name));
+      const content = (await changed.get(name)) ?? readFileSync(join(SITE, name));
       response.writeHead(200, { "Content-Type": types[name.split(".").pop()!] ?? "text/plain" }).end(content);
     } catch {
       response.writeHead(404).end();
@@ -29,10 +30,21 @@ export async function host() {
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${SUB_PATH}`, changed, types, requests, stop };
 }
 
+/** Runs in the page, and lists its states from now on in `window.states`. */
+export function watchStates() {
+  const states: string[] = ((window as any).states = []);
+  (window as any).watcher?.disconnect();
+  (window as any).watcher = new MutationObserver(() => states.push(document.body.dataset.state!));
+  (window as any).watcher.observe(document.body, { attributeFilter: ["data-state"] });
+}
+
 export class App {
   constructor(readonly page: Page) {}
 
   state = (name: string | RegExp) => expect(this.page.locator("body")).toHaveAttribute("data-state", name);
+
+  /** Each state since the latest `after` began. */
+  states = (): Promise<string[]> => this.page.evaluate(() => (window as any).states);
 
   async open(url: string) {
     await this.page.goto(url);
@@ -41,12 +53,7 @@ export class App {
 
   /** Does something that starts work, and waits for it to end. */
   async after(act: () => Promise<unknown>, end = "done") {
-    await this.page.evaluate(() => {
-      const states: string[] = ((window as any).states = []);
-      (window as any).watcher?.disconnect();
-      (window as any).watcher = new MutationObserver(() => states.push(document.body.dataset.state!));
-      (window as any).watcher.observe(document.body, { attributeFilter: ["data-state"] });
-    });
+    await this.page.evaluate(watchStates);
     await act();
     await this.page.waitForFunction(() => /working.*(done|error)$/.test((window as any).states.join()), null, { polling: 20 });
     expect(await this.page.getAttribute("body", "data-state"), await this.page.innerText("#problem")).toBe(end);
@@ -119,6 +126,13 @@ export function simulated(rows: number, header = "", more: (p: number, row: numb
     return [+(random() < p), p.toFixed(6), ...more(p, row)].join();
   });
   return Buffer.from([`y,p${header}`, ...lines].join("\n"));
+}
+
+/** The values that other software gives, to six decimals. */
+export function peer(data: string, wanted: object): string[] {
+  const entries = JSON.parse(readFileSync(`tests/reference/${data}.expected.json`, "utf8"));
+  const scope = { rows: undefined, group: undefined, recalibration: undefined, weighted: false, ...wanted };
+  return entries.filter((own: any) => Object.entries(scope).every(([k, v]) => own[k] === v)).map((own: any) => own.value.toFixed(6));
 }
 
 export function expectSameEstimates(found: any[], expected: any[]) {

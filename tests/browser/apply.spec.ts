@@ -1,12 +1,10 @@
-import { expect, test } from "./app";
-
-const rows = (text: string) => ({ name: "new.csv", mimeType: "text/csv", buffer: Buffer.from(text) });
+import { asFile, expect, test } from "./app";
 
 test("fixes in the apply dialog add up, until a file or a field changes", async ({ app, page }) => {
   await page.getByRole("button", { name: "Apply a map" }).click();
   await page.evaluate(() => {
     document.getElementById("applied")!.insertAdjacentHTML("beforebegin", '<input id="extra" data-apply="extra" value="typed">');
-    globalThis.host.post = (request: string) => ((window as any).sent = JSON.parse(request));
+    host.post = (request: string) => ((window as any).sent = JSON.parse(request));
   });
   const sent = () => page.evaluate(() => (window as any).sent);
   async function fix(changes: object) {
@@ -17,7 +15,7 @@ test("fixes in the apply dialog add up, until a file or a field changes", async 
   await fix({ extra: "fixed" });
   expect(await sent()).toMatchObject({ kind: "apply", fields: { first: "1", extra: "fixed" } });
   expect((await sent()).settings).toEqual({});
-  for (const change of [() => page.fill("#extra", "edited"), () => page.setInputFiles("#apply-rows", rows("p\n0.5\n"))]) {
+  for (const change of [() => page.fill("#extra", "edited"), () => page.setInputFiles("#apply-rows", asFile("new.csv", "p\n0.5\n"))]) {
     await fix({ first: "1" });
     await change();
     await page.click("[data-do=apply]");

@@ -1,17 +1,11 @@
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { expect, expectSameEstimates, host, reference, simulated, test } from "./app";
+import { expect, expectSameEstimates, host, peer, reference, simulated, test } from "./app";
 import { calib } from "./build";
-
-function peer(data: string, wanted: object): string[] {
-  const entries = JSON.parse(readFileSync(`tests/reference/${data}.expected.json`, "utf8"));
-  const scope = { rows: undefined, group: undefined, recalibration: undefined, weighted: false, ...wanted };
-  return entries.filter((own: any) => Object.entries(scope).every(([k, v]) => own[k] === v)).map((own: any) => own.value.toFixed(6));
-}
 
 test("pasted data shows the peers' values, estimates first", async ({ app, page }) => {
   await app.paste(readFileSync(reference("breast_cancer"), "utf8"));
-  expect([...new Set(await page.evaluate(() => (window as any).states))]).toEqual(["working", "estimates", "done"]);
+  expect([...new Set(await app.states())]).toEqual(["working", "estimates", "done"]);
   await expect(page.locator("#strip")).toContainText("114 of 228 rows");
   await expect(page.locator("[data-verdict]")).toHaveAttribute("data-verdict", "miscalibrated");
   await app.set("decimals", "6");
