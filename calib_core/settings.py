@@ -5,12 +5,13 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
-from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from calib_core.errors import InputError, listed, quoted
 from calib_core.metrics import Binning, Options, Resampling
-from calib_core.numerics.bins import MOST_BINS
+from calib_core.numerics.bins import CLOSED_SIDES, MOST_BINS, SCHEMES, are_edges
 from calib_core.recalibrators import METHODS, FitOptions
 
 OFF = "none"
@@ -87,14 +88,12 @@ class Settings:
     sheet: str | None = _setting(None, READING, "Sheet", "The sheet of a workbook.", "text")
     date_order: str = _choice(READING, "Date order", "How to read 01/02/2024.", "auto", "day_first", "month_first")
 
-    binning: str = _choice(
-        BINS, "Binning", "How bins are cut.", "equal_width", "equal_mass", "custom", "distinct", common=True
-    )
+    binning: str = _choice(BINS, "Binning", "How bins are cut.", *SCHEMES, common=True)
     bins: int = _number(10, BINS, "Number of bins", "For equal width and equal mass.", 1, MOST_BINS, common=True)
     bin_edges: tuple[float, ...] | None = _number(
         None, BINS, "Custom boundaries", "Rising from 0 to 1, such as 0, 0.1, 0.5, 1.", many=True
     )
-    bin_closed: str = _choice(BINS, "Bins closed on the", "Left: a value on an edge goes up.", "left", "right")
+    bin_closed: str = _choice(BINS, "Bins closed on the", "Left: a value on an edge goes up.", *CLOSED_SIDES)
     min_bin_size: int = _number(1, BINS, "Minimum rows per bin", "Smaller bins join a neighbour.", 1, 1e9)
     empty_bins: bool = _setting(False, BINS, "List empty bins", "They never affect a metric.", "switch")
 
@@ -164,12 +163,11 @@ class Settings:
 
     def _check_together(self) -> None:
         edges, span = self.bin_edges or (), self.decision_range
-        rising = 2 <= len(edges) <= MOST_BINS + 1 and all(a < b for a, b in pairwise(edges))
         rates = self.source_rate is not None and self.target_rate is not None
         for key, broken, rule in (
             (
                 "bin_edges",
-                self.binning == "custom" and not (rising and edges[0] == 0 and edges[-1] == 1),
+                self.binning == "custom" and not are_edges(np.array(edges)),
                 "must rise from 0 to 1, such as 0, 0.1, 0.5, 1",
             ),
             ("hold_below", self.hold_below > self.approve_from, "cannot be above the start of the approve lane"),
@@ -182,7 +180,8 @@ class Settings:
 
     @property
     def options(self) -> Options:
-        binning = Binning(self.binning, self.bins, self.bin_edges or (), self.bin_closed, self.min_bin_size)
+        edges = self.bin_edges if self.binning == "custom" else None
+        binning = Binning(self.binning, self.bins, edges or (), self.bin_closed, self.min_bin_size)
         return Options(binning, Resampling(self.confidence, self.resamples, self.seed), self.threshold)
 
     @property

@@ -9,16 +9,19 @@ import numpy as np
 
 from calib_core.errors import InputError
 from calib_core.numerics.arrays import thinned
+from calib_core.numerics.decimals import as_doubles, is_narrow
 
 from .cells import decimal_mark
 from .delimited import parse_cells
 from .limits import MOST_ROWS, SHRINK, refuse_above
-from .table import PREVIEW_ROWS, Levels, Numbers, Table, Texts, unique_names
+from .table import IN_MEMORY, PREVIEW_ROWS, Levels, Numbers, Table, Texts, unique_names
 
 
 def _as_text(values: np.ndarray) -> list[str]:
     if values.dtype.kind == "M":
         return np.datetime_as_string(values).tolist()
+    if is_narrow(values):
+        values = as_doubles(values)
     return [
         "" if item is None else item.decode(errors="replace") if isinstance(item, bytes) else str(item)
         for item in values.tolist()
@@ -27,7 +30,7 @@ def _as_text(values: np.ndarray) -> list[str]:
 
 def _as_array(column: Any) -> np.ndarray:
     if hasattr(column, "mask") and hasattr(column, "filled"):
-        return np.array(column.tolist(), object)
+        return column.filled(np.nan) if is_narrow(column) else np.array(column.tolist(), object)
     return np.asarray(column)
 
 
@@ -35,7 +38,7 @@ class FrameTable(Table):
     line_word = "row"
 
     def __init__(self, frame: Any) -> None:
-        super().__init__("data in memory")
+        super().__init__(IN_MEMORY)
         try:
             keys = getattr(getattr(frame, "dtype", None), "names", None) or getattr(frame, "column_names", None)
             keys = list(keys or (frame.keys() if hasattr(frame, "keys") else frame.columns))
@@ -72,7 +75,7 @@ class FrameTable(Table):
         for name in numbers:
             column = self.columns[name]
             numeric = column.dtype.kind in "biuf"
-            parsed = Numbers(column.astype(float)) if numeric else parse_cells(_as_text(column), self.marks[name])
+            parsed = Numbers(as_doubles(column).copy()) if numeric else parse_cells(_as_text(column), self.marks[name])
             self.parsed_numbers[name] = parsed
         for name in texts:
             column = self.columns[name]

@@ -14,6 +14,7 @@ from .cells import is_ambiguous
 from .limits import MOST_COLUMNS, refuse_above
 
 PREVIEW_ROWS = 600
+IN_MEMORY = "data in memory"
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calib_core.errors import Undefined
+from calib_core.errors import InputError, Undefined
 
 from .arrays import Floats, Ints, distinct, running_total
+from .checks import check_choice, check_number, finite_array
 from .sample import Tally
 
 MOST_BINS = 1000
+SCHEMES, CLOSED_SIDES = ("equal_width", "equal_mass", "custom", "distinct"), ("left", "right")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,25 @@ class Binning:
     edges: tuple[float, ...] = ()
     closed: str = "left"
     min_rows: int = 1
+
+    def __post_init__(self) -> None:
+        check_choice("The binning scheme", self.scheme, SCHEMES)
+        check_number("The number of bins", self.count, 1, MOST_BINS, whole=True)
+        check_choice("The closed side of a bin", self.closed, CLOSED_SIDES)
+        check_number("The minimum rows per bin", self.min_rows, 1, 1e9, whole=True)
+        edges = finite_array(self.edges, "The list of bin edges")
+        if self.scheme != "custom" and edges.size:
+            raise InputError(f"Bin edges are for the scheme 'custom', not for {self.scheme!r}.")
+        if self.scheme == "custom" and not are_edges(edges):
+            raise InputError("Custom bin edges must rise from 0 to 1, such as 0, 0.1, 0.5, 1.")
+        # Results are cached under their binning, so a list has to become something hashable.
+        object.__setattr__(self, "edges", tuple(edges.tolist()))
+
+
+def are_edges(edges: Floats) -> bool:
+    if edges.ndim != 1 or not 2 <= len(edges) <= MOST_BINS + 1:
+        return False
+    return bool(edges[0] == 0 and edges[-1] == 1 and (np.diff(edges) > 0).all())
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,36 @@
 """The boundary for callers who bring plain arrays."""
 
+from numbers import Integral, Real
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calib_core.errors import InputError
+from calib_core.errors import InputError, listed
 
 from .arrays import Floats
+from .decimals import as_doubles
 from .design import Design
 from .sample import Sample
 
 ROUNDING = 1e-5
 
 
+def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
+    if not isinstance(value, str | Real | np.bool_) or value not in choices:
+        raise InputError(f"{name} must be {listed(map(repr, choices), last='or')}, not {value!r}.")
+
+
+def check_number(name: str, value: object, low: float, high: float, whole: bool = False) -> None:
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (is_number and low <= cast(float, value) <= high):
+        wanted = "a whole number" if whole else "a number"
+        raise InputError(f"{name} must be {wanted} from {low:,.10g} to {high:,.10g}, not {value!r}.")
+
+
 def finite_array(values: ArrayLike, name: str) -> Floats:
     try:
-        array = np.asarray(values, dtype=float)
+        array = as_doubles(values)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers.") from error
     if not np.isfinite(array).all():

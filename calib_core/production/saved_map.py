@@ -13,6 +13,7 @@ from calib_core.data.recipe import Recipe
 from calib_core.data.table import Table
 from calib_core.errors import InputError, quoted
 from calib_core.numerics.arrays import Floats
+from calib_core.numerics.decimals import as_doubles
 from calib_core.recalibrators import METHODS, ClassMap, Map, unchanged
 from calib_core.settings import SPECS, Settings
 from calib_core.version import VERSION
@@ -41,7 +42,7 @@ class SavedMap:
             return self.score(open_table(data, lone_column=self.recipe.columns[0]))
         columns = self.recipe.columns
         try:
-            values = np.asarray(data, float)
+            values = as_doubles(data)
         except (TypeError, ValueError) as error:
             raise InputError("The predictions must be numbers.") from error
         if len(columns) > 1 and values.shape[-1:] != (len(columns),):
