@@ -26,9 +26,15 @@ UNUSED_LIBRARY = re.compile(
     r"|encodings/(cp(?!1252|437)|mac_|iso|koi|euc|gb|big5|shift|johab|hz|ptcp|kz|tis|hp_|palm))"
 )
 UNUSED_IN_WHEELS = re.compile(
-    r"/tests/|_tests\.|_simd\.|lapack_lite\.|x86_64|\.dist-info/|charset_normalizer/(cli/|.*\.so)|htpy/(django|starlette|html2htpy)"
+    r"/tests/|_tests\.|_simd\.|lapack_lite\.|x86_64|\.dist-info/|bs4/(?!dammit|_typing)|htpy/(django|starlette|html2htpy)"
     r"|numpy/(f2py|testing|polynomial|distutils|_pyinstaller|random/(_examples|mtrand|_mt19937|_philox|_sfc64|_pickle)|conftest|ma/(mrecords|testutils)|lib/recfunctions)"
 )
+# XlsxWriter imports these at once, but needs none of them to write plain cells.
+UNUSED_BUT_IMPORTED = re.compile(r"xlsxwriter/(chart|pivot|rich_value|comments|drawing|image|shape|table|vml)")
+STAND_IN = b"def __getattr__(name): return type(name, (), {})"
+XML_LIBRARY = re.compile(r"xml/(__init__|etree/(__init__|ElementTree|ElementPath)|parsers/)")
+# These are unpacked when the first workbook arrives.
+FOR_WORKBOOKS = ("python_calamine/", "xlsxwriter/", "xml/")
 
 
 def wheels() -> list[Path]:
@@ -83,15 +89,19 @@ def python_assets() -> Files:
     files |= dict.fromkeys(("numpy/_core/_add_newdocs.py", "numpy/_core/_add_newdocs_scalars.py"), b"")
     # Loading an extension takes 15 ms, so only the one generator that is used is kept.
     files["numpy/random/__init__.py"] = b"from ._generator import Generator\nfrom ._pcg64 import PCG64"
+    # Only its decoder is used, which needs none of its HTML parsing.
+    files["bs4/__init__.py"] = b""
+    files |= dict.fromkeys(filter(UNUSED_BUT_IMPORTED.match, files), STAND_IN)
+    files |= {name: content for name, content in library.items() if XML_LIBRARY.match(name)}
     own = [*ROOT.glob("calib_core/**/*.py"), *ROOT.glob("app/worker/*.py"), ROOT / "app" / "__init__.py"]
     files |= {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in own if path.parent.name != "cli"}
     compiled = _compiled(files)
 
-    def take(prefix: str) -> Files:
-        return {name: compiled.pop(name) for name in sorted(compiled) if name.startswith(prefix)}
+    def take(*prefixes: str) -> Files:
+        return {name: compiled.pop(name) for name in sorted(compiled) if name.startswith(prefixes)}
 
     stored = io.BytesIO()
     with zipfile.ZipFile(stored, "w") as archive:
         for name, content in take("lib/").items():
             archive.writestr(zipfile.ZipInfo(name.removeprefix("lib/")), content)
-    return {"library": stored.getvalue(), "workbooks": _packed(take("python_calamine/")), "packages": _packed(compiled)}
+    return {"library": stored.getvalue(), "workbooks": _packed(take(*FOR_WORKBOOKS)), "packages": _packed(compiled)}

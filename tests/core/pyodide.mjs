@@ -20,10 +20,10 @@ console.log(
 import json, sys, warnings
 sys.dont_write_bytecode = True
 sys.path.append("/tests/core")
-import numpy, peers, tricky
+import numpy, peers, tricky, text_forms
 warnings.simplefilter("error")
 found = [*map(peers.mismatches, peers.REFERENCE.glob("*.csv")), *map(tricky.case_faults, tricky.ALL_CASES)]
-found.append(tricky.large_table_faults())
+found += [tricky.large_table_faults(), text_forms.misread()]
 json.dumps({"bits": 8 * numpy.arange(1).itemsize, "checked": len(found), "faults": sum(found, [])})
 `),
 );

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import text_forms
 import xlwt
 from helpers import CASES, study, summary, value
 from hypothesis import given, settings
@@ -182,3 +183,13 @@ def test_frames_and_dicts_equal_the_file():
     with_gaps = {"y": [1, 0, None, 1], "p": np.array([0.9, 0.3, 0.5, np.nan])}
     for data in (with_gaps, pd.DataFrame(with_gaps).convert_dtypes(), pl.DataFrame(with_gaps)):
         assert value(summary(data), "brier") == pytest.approx(0.05)
+
+
+def test_valid_utf_8_is_never_taken_for_another_encoding():
+    assert text_forms.misread() == []
+
+
+@pytest.mark.parametrize("data", [b"y,p,g\n1,0.5,\x81\x8d\xff\n", "y,p\n1,0.5\n".encode("utf-16-le")])
+def test_text_in_no_known_encoding_is_refused(data):
+    with pytest.raises(InputError, match="not text in UTF-8"):
+        study(data)
