@@ -1,7 +1,6 @@
 """The page's end of the line to the worker. It keeps the user's files, so that a new worker can take over."""
 
 import json
-import time
 
 from js import Object, host, setInterval
 from pyscript.ffi import create_proxy
@@ -25,7 +24,7 @@ class Link:
         self.unnumbered: Any = None
         self.ready = False
         self.patience: int | None = None
-        self.heard = time.time()
+        self.silence = 0
         host.onMessage(create_proxy(self.received))
         setInterval(create_proxy(self.watch), 1000)
 
@@ -42,11 +41,11 @@ class Link:
         self.unsent.clear()
         host.post(json.dumps(details), files)
         if self.ready and self.patience is None:
-            self.patience, self.heard = ANSWERING, time.time()
+            self.patience, self.silence = ANSWERING, 0
         return self.asked
 
     def received(self, message: "Any") -> None:
-        self.heard, kind = time.time(), message.kind
+        self.silence, kind = 0, message.kind
         if kind == "died":
             self.died(message.reason)
         elif kind in ("starting", "busy", "idle"):
@@ -68,7 +67,9 @@ class Link:
         self.on_message(message)
 
     def watch(self) -> None:
-        if self.patience and time.time() - self.heard > self.patience:
+        """Seconds are counted, not read off a clock, which runs on while the page is frozen or the computer sleeps."""
+        self.silence += 1
+        if self.patience and self.silence > self.patience:
             self.died("it stopped answering. The browser may have ended it for lack of memory.")
 
     def died(self, reason: str) -> None:

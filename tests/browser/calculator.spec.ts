@@ -78,8 +78,13 @@ test("the policy blocks other origins for the page and the worker, and nothing i
 
 test("Cancel stops the work, and it can be resumed", async ({ app, page }) => {
   await app.upload(simulated(40_000, ",group", (_, row) => [`g${row % 1000}`]));
-  await page.getByRole("tab", { name: "Subgroups" }).click();
-  await page.getByRole("button", { name: "Cancel" }).click();
+  // Cancel is pressed at the worker's first word of progress, so the work cannot finish first.
+  await page.getByRole("tab", { name: "Subgroups" }).evaluate(async (tab: HTMLElement) => {
+    tab.click();
+    await new Promise((heard) => new MutationObserver(heard).observe(document.getElementById("stage")!, { childList: true }));
+    const cancel = document.querySelector<HTMLElement>("[data-do=cancel]")!;
+    if (cancel.checkVisibility()) cancel.click();
+  });
   await app.state("ready");
   await expect(page.locator("#problem")).toContainText("Cancelled");
   await app.press("Resume");
@@ -112,7 +117,8 @@ test("a bad setting is named beside its control", async ({ app, page }) => {
 test("a dead worker is replaced without a reload", async ({ app, page }) => {
   await app.example("grades");
   await app.set("decimals", "5");
-  await page.workers()[0].evaluate(() => void setTimeout(() => self.close()));
+  const [worker] = page.workers();
+  await Promise.all([worker.waitForEvent("close"), worker.evaluate(() => void setTimeout(() => self.close()))]);
   await app.set("bins", "5", "error");
   await expect(page.locator("#problem")).toContainText("stopped answering");
   await app.press("Try again");

@@ -18,6 +18,21 @@ async function holdLongTimers(page: Page) {
   return () => page.evaluate(() => (window as any).fireTimers());
 }
 
+/** The worker's messages wait for its `release()`. Its `answered` resolves when a request has been finished. */
+async function holdAnswers(page: Page) {
+  const worker = page.workers()[0];
+  await worker.evaluate(() => {
+    const [post, held] = [postMessage, [] as unknown[]];
+    let finish = () => {};
+    Object.assign(self, {
+      answered: new Promise<void>((resolve) => (finish = resolve)),
+      postMessage: (message: any) => (held.push(message), message.kind === "finished" && finish()),
+      release: () => (Object.assign(self, { postMessage: post }), held.forEach((message) => post(message))),
+    });
+  });
+  return worker;
+}
+
 async function typeInBox(page: Page, text: string) {
   await page.press("#paste", "ControlOrMeta+End");
   await page.keyboard.type(text);
@@ -56,16 +71,7 @@ test("of several examples and files chosen at once, the last is shown", async ({
   await expect(page.locator("#strip")).toContainText("judge example");
 
   // The example's text is on its way to the page at the moment when a file is chosen.
-  const worker = page.workers()[0];
-  await worker.evaluate(() => {
-    const [post, held] = [postMessage, [] as unknown[]];
-    let finish = () => {};
-    Object.assign(self, {
-      answered: new Promise<void>((resolve) => (finish = resolve)),
-      postMessage: (message: any) => (held.push(message), message.kind === "finished" && finish()),
-      release: () => (Object.assign(self, { postMessage: post }), held.forEach((message) => post(message))),
-    });
-  });
+  const worker = await holdAnswers(page);
   await choose(["grades"]);
   await worker.evaluate("answered");
   await app.after(async () => {
@@ -73,4 +79,17 @@ test("of several examples and files chosen at once, the last is shown", async ({
     await worker.evaluate("release()");
   });
   await expect(page.locator("#strip")).toContainText("last.csv");
+});
+
+test("time for which the page was frozen or asleep is not held against the worker", async ({ blank, page, site }) => {
+  await page.clock.install();
+  await blank.open(site.url);
+  await blank.example("judge");
+  const worker = await holdAnswers(page);
+  await blank.after(async () => {
+    await page.click("#tab-reliability");
+    await page.clock.fastForward("01:00:00");
+    expect(await page.innerText("#problem")).toBe("");
+    await worker.evaluate("release()");
+  });
 });
