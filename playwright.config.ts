@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { chromiumOnPath } from "./scripts/chromium.mjs";
+import { chromiumOnPath } from "./scripts/programs.mjs";
 
 export default defineConfig({
   testDir: "tests/browser",

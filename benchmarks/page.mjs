@@ -1,6 +1,6 @@
 // Times the page in Chromium, by the page's own clock. Arguments: the URL, and a JSON list of steps. Prints JSON.
 import { chromium } from "@playwright/test";
-import { chromiumOnPath } from "../scripts/chromium.mjs";
+import { chromiumOnPath } from "../scripts/programs.mjs";
 
 function watch() {
   const own = /** @type {any} */ (window);

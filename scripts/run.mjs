@@ -1,10 +1,10 @@
-// `npm start`, `npm run build` and `npm test`. Each first installs whatever it lacks.
+// `npm start`, `npm run build`, `npm test` and `npm run test:heavy`. Each first installs whatever it lacks.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { chromiumOnPath } from "./chromium.mjs";
+import { HEAVY_TOOLS, chromiumOnPath, onPath } from "./programs.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const [task, ...extra] = process.argv.slice(2);
@@ -12,6 +12,7 @@ const windows = process.platform === "win32";
 /** @param {string} name */
 const tool = (name) => join(".venv", windows ? "Scripts" : "bin", name);
 const python = tool("python");
+const PLAYWRIGHT = "node_modules/@playwright/test/cli.js";
 
 /** @param {string} command @param {string[]} args */
 const succeeds = (command, ...args) => spawnSync(command, args, { stdio: "inherit", shell: windows && command === "npm" }).status === 0;
@@ -37,14 +38,46 @@ function createEnvironment() {
   run(found, "-m", "venv", ".venv");
 }
 
-function installChromium() {
-  if (chromiumOnPath()) return;
-  const canUseApt = process.getuid?.() === 0 && existsSync("/etc/debian_version");
-  if (canUseApt && succeeds("apt-get", "update", "-qq")) succeeds("apt-get", "install", "-y", "-qq", "chromium");
-  if (!chromiumOnPath()) run("node", "node_modules/@playwright/test/cli.js", "install", "chromium");
+/** Says whether the packages could be installed, which takes Debian and root. @param {string[]} packages */
+function installWithApt(...packages) {
+  if (process.getuid?.() !== 0 || !existsSync("/etc/debian_version")) return false;
+  return succeeds("apt-get", "update", "-qq") && succeeds("apt-get", "install", "-y", "-qq", ...packages);
 }
 
-const requirements = task === "test" ? "requirements-test.txt" : "requirements.txt";
+function installChromium() {
+  if (!chromiumOnPath()) installWithApt("chromium");
+  if (!chromiumOnPath()) run("node", PLAYWRIGHT, "install", "chromium");
+}
+
+/** @param {string} advice @returns {never} */
+function giveUp(advice) {
+  console.error(advice);
+  process.exit(1);
+}
+
+function debianInitdb(folder = "/usr/lib/postgresql") {
+  const versions = existsSync(folder) ? readdirSync(folder) : [];
+  return versions.map((version) => join(folder, version, "bin", "initdb")).find((path) => existsSync(path));
+}
+
+function installHeavyTools() {
+  const installed = {
+    "webkit2gtk-driver": onPath("WebKitWebDriver"),
+    xvfb: onPath("xvfb-run"),
+    xauth: onPath("xauth"),
+    "firefox-esr": onPath("firefox", "firefox-esr"),
+    // Debian keeps the server's programs off the path.
+    postgresql: onPath("initdb") ?? debianInitdb(),
+  };
+  const missing = Object.entries(installed).filter(([, path]) => !path).map(([name]) => name);
+  if (missing.length && !installWithApt(...missing)) giveUp(`Install these Debian packages, or their like: ${missing.join(" ")}`);
+  // Debian has no geckodriver.
+  if (onPath("geckodriver") || existsSync(join(HEAVY_TOOLS, "bin", "geckodriver"))) return;
+  const conda = onPath("micromamba", "mamba", "conda") ?? giveUp("Install geckodriver, or micromamba so that it can be installed for you.");
+  run(conda, "create", "--yes", "--quiet", "--prefix", resolve(HEAVY_TOOLS), "--override-channels", "-c", "conda-forge", "geckodriver");
+}
+
+const requirements = task.startsWith("test") ? "requirements-test.txt" : "requirements.txt";
 if (!existsSync(join(".venv", "pyvenv.cfg"))) createEnvironment();
 whenChanged(join(".venv", `${requirements}.installed`), [requirements, "requirements.txt"], () =>
   run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", requirements),
@@ -63,5 +96,10 @@ if (task === "test") {
   run("node", "node_modules/typescript/bin/tsc", "--noEmit");
   run(python, "-m", "pytest", "-q", "-n", "2");
   installChromium();
-  run("node", "node_modules/@playwright/test/cli.js", "test");
+  run("node", PLAYWRIGHT, "test");
+}
+if (task === "test:heavy") {
+  installHeavyTools();
+  run("node", PLAYWRIGHT, "test", "--config", "tests/heavy", ...extra);
+  if (readdirSync("tests/heavy").some((name) => name.endsWith(".py"))) run(python, "-m", "pytest", "-q", "tests/heavy");
 }
