@@ -1,35 +1,25 @@
 """How often verdicts, certified lanes and recommendations are right: python -m benchmarks.error_rates [RUNS]."""
 
 import sys
-import zlib
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 from scipy.special import ndtr
 
-from calib_core.analysis import open_study
-from calib_core.metrics import METRICS, Measure, Options, Resampling, multiclass, paired
+from calib_core.metrics import METRICS, Options, multiclass, paired
 from calib_core.metrics.lanes import safe_lane
-from calib_core.metrics.verdict import MISCALIBRATED, WITHIN_TOLERANCE, Evidence, judge
+from calib_core.metrics.verdict import MISCALIBRATED, WITHIN_TOLERANCE
 from calib_core.numerics.arrays import expit, logit, softmax
 from calib_core.numerics.design import Design
 from calib_core.numerics.sample import Sample
-from calib_core.study.recommendation import contest
-from calib_core.study.steps import finish
 
+from .claims import LANE_TARGET, Claim, Random, covers, recalibrated, verdicts
+from .hard_claims import HARD_CLAIMS
 from .worlds import KINDS, SIZES, World
 
-Random = np.random.Generator
 GROUP_SIZES = np.geomspace(10, 5000, 20).astype(int)
-LANE_TARGET = 0.05
-
-
-def verdicts(samples: list[Sample], random: Random) -> list[str]:
-    resampling = Resampling(seed=int(random.integers(2**31)))
-    return [own.key for own in judge([Evidence(sample, resampling, None, len(samples)) for sample in samples])]
 
 
 def called_miscalibrated(world: World, random: Random) -> float:
@@ -69,12 +59,8 @@ def _class_truths(sharpness: float) -> dict[str, float | None]:
     return {key: own.evaluate(population, Options(intervals=False)).value for key, own in multiclass.METRICS.items()}
 
 
-def _covers(measure: Measure, truth: float | None) -> bool:
-    return measure.low is not None and measure.high is not None and measure.low <= (truth or 0) <= measure.high
-
-
 def class_interval_covers(key: str, random: Random) -> float:
-    return _covers(
+    return covers(
         multiclass.METRICS[key].evaluate(_class_forecasts(500, 1.4, random), Options()), _class_truths(1.4)[key]
     )
 
@@ -83,7 +69,7 @@ def difference_covers(key: str, kind: str, random: Random) -> float:
     """Two models with the same amount of noise, which truly differ by 0."""
     y, p, design = World(1000, 0.2, kind).rows_drawn(random)
     first, second = (Sample.of(y, expit(logit(p) + noise), design) for noise in random.normal(0, 0.7, (2, len(p))))
-    return _covers(paired.difference(METRICS[key], first, second, design, Options()), 0)
+    return covers(paired.difference(METRICS[key], first, second, design, Options()), 0)
 
 
 def _uniform_lane(kind: str, random: Random, rows: int = 5000) -> tuple[float, float]:
@@ -115,25 +101,7 @@ def bad_lane_certified(kind: str, random: Random) -> float:
 
 def recalibration_recommended(world: World, random: Random) -> float:
     y, p, _ = world.rows_drawn(random)
-    study = finish(open_study({"y": y, "p": p}, {"seed": random.integers(2**31)}))
-    return finish(contest(study, study.models[0])).recommended is not None
-
-
-@dataclass(frozen=True)
-class Claim:
-    """The mean of each of `trials` should lie from `least` to `most`."""
-
-    text: str
-    trials: list[Callable[[Random], float]]
-    least: float = 0
-    most: float = 1
-
-    def worst(self, runs: int) -> float:
-        means = []
-        for number, trial in enumerate(self.trials):
-            random = np.random.default_rng([zlib.crc32(self.text.encode()), number])
-            means.append(float(np.mean([trial(random) for _ in range(runs)])))
-        return min(means) if self.least else max(means)
+    return recalibrated({"y": y, "p": p}, random).recommended is not None
 
 
 CLAIMS = [
@@ -200,6 +168,7 @@ CLAIMS = [
         [partial(recalibration_recommended, World(2000, rate, slope=0.6)) for rate in (0.1, 0.5)],
         least=0.95,
     ),
+    *HARD_CLAIMS,
 ]
 
 

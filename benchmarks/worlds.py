@@ -67,7 +67,10 @@ class World:
 
     @cached_property
     def population(self) -> Sample:
-        """Each quantile of the scores twice, weighted by the chance of each outcome."""
-        truth, p = self.probabilities(GRID)
-        weight = np.concatenate([truth, 1 - truth]) * 1e6
-        return Sample.of(np.arange(len(weight)) < len(p), np.tile(p, 2), Design(len(weight), weight, frequency=True))
+        return population_of(*self.probabilities(GRID))
+
+
+def population_of(truth: Floats, p: Floats) -> Sample:
+    """Each prediction twice, weighted by the chance of each outcome."""
+    weight = np.concatenate([truth, 1 - truth]) * 1e6
+    return Sample.of(np.arange(len(weight)) < len(p), np.tile(p, 2), Design(len(weight), weight, frequency=True))

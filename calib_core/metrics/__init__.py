@@ -9,6 +9,6 @@ from .corp import dsc, dsc_log, mcb, mcb_log, unc, unc_log
 from .ranking import auc, average_precision, gini
 from .regression import intercept_in_the_large, intercept_with_slope, slope
 from .scores import brier, events, log_loss, n, oe_ratio, scaled_brier
-from .significance import hosmer_lemeshow_p, kuiper_p, spiegelhalter_p, spiegelhalter_z
+from .significance import hosmer_lemeshow_p, kuiper_p, slope_p, spiegelhalter_p, spiegelhalter_z
 from .smooth import e50, e90, emax, ici, smooth_ece
 from .threshold import accuracy, balanced_accuracy, f1, mcc, net_benefit, npv, ppv, sensitivity, specificity

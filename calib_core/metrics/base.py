@@ -8,7 +8,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from calib_core.errors import Undefined
-from calib_core.numerics.arrays import remembered
+from calib_core.numerics.arrays import odds_times, remembered
 from calib_core.numerics.bins import Binning
 from calib_core.numerics.cells import Resampling
 from calib_core.numerics.checks import checked_sample
@@ -159,9 +159,16 @@ def settle(compute: Callable[[], Point], term: Term, options: Options, design: D
     )
 
 
+def _interval(value: float, low: float, high: float, method: str, spread: Spread, options: Options) -> Interval:
+    reach = spread.reach_of_mistakes(options.resampling.confidence)
+    if low <= value + reach <= high:
+        return Interval(low, high, method)
+    return Interval(min(low, value + reach), max(high, value + reach), f"{method}, widened for rare mistakes")
+
+
 def wald(value: float, spread: Spread, options: Options, method: str = "sandwich") -> Interval:
     margin = spread.margin(options.resampling.confidence)
-    return Interval(value - margin, value + margin, method)
+    return _interval(value, value - margin, value + margin, method, spread, options)
 
 
 def log_wald(value: float, spread: Spread, options: Options) -> Interval:
@@ -169,12 +176,12 @@ def log_wald(value: float, spread: Spread, options: Options) -> Interval:
     if value <= 0 or spread.se <= 1e-12 * value:
         raise Undefined("the rows show no variation")
     factor = math.exp(min(spread.margin(options.resampling.confidence) / value, 700))
-    return Interval(value / factor, value * factor, "sandwich, log scale")
+    return _interval(value, value / factor, value * factor, "sandwich, log scale", spread, options)
 
 
 def logit_wald(value: float, spread: Spread, options: Options, method: str = "sandwich") -> Interval:
     if not 0 < value < 1 - 1e-13 or spread.se <= 1e-14:
         raise Undefined("the rows show no variation")
     factor = math.exp(min(spread.margin(options.resampling.confidence) / (value * (1 - value)), 300))
-    low, high = (value * f / (value * f + 1 - value) for f in (1 / factor, factor))
-    return Interval(low, high, f"{method}, logit scale")
+    low, high = odds_times(value, 1 / factor), odds_times(value, factor)
+    return _interval(value, low, high, f"{method}, logit scale", spread, options)

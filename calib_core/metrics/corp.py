@@ -1,7 +1,7 @@
 """The CORP decomposition: score = miscalibration − discrimination + uncertainty."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from calib_core.numerics.isotonic import isotonic_fit
 from calib_core.numerics.proportions import wilson
 from calib_core.numerics.sample import Sample
 
-from .base import Interval, Metric, Options, Point, Term, metric
+from .base import Interval, Metric, Options, Point, Term, metric, wald
 from .binned import AT_THE_FLOOR
 from .corp_noise import calibrated_miscalibration
 from .scores import Loss, logarithmic_loss, squared_loss, whole
@@ -46,15 +46,17 @@ def _gain_interval(sample: Sample, loss: Loss, value: float, rival: Floats, opti
     tally, fit, resampling = sample.tally, isotonic_fit(sample), options.resampling
     blocks = Cells(sample, fit.starts)
     fitted = [blocks.spread_out(losses) for losses in loss(fit.rate)]
-    margin = sample.mean_spread(*(a - b for a, b in zip(loss(rival), fitted, strict=True))).margin(
-        resampling.confidence
-    )
+    spread = sample.mean_spread(*(a - b for a, b in zip(loss(rival), fitted, strict=True)))
+    # A step with one outcome would take in a mistake, and not pay an infinite loss for it.
+    softened = loss(np.clip(blocks.spread_out(fit.rate), 1 / (tally.total + 1), 1 - 1 / (tally.total + 1)))
+    mistake = sample.one_mistake(*(a - b - value for a, b in zip(loss(rival), softened, strict=True))) / tally.total
+    limits = wald(value, replace(spread, one_mistake=mistake), options)
     floors = calibrated_miscalibration(sample, resampling)[loss]
     # Far from calibration the floor says little of the bias; the fit's own optimism (Akaike's) does.
     per_step = 2 * fit.rate * (1 - fit.rate) if loss is squared_loss else np.ones(len(fit.rate))
     optimism = dot(per_step, blocks.total(tally.v * local_design_effect(sample)) / fit.weight) / tally.total
-    low = value - max(resampling.upper(floors), optimism) - margin
-    return Interval(low, value + margin, "sandwich, less the simulated bias", float(floors.mean()))
+    low = limits.low - max(resampling.upper(floors), optimism)
+    return Interval(low, limits.high, f"{limits.method}, less the simulated bias", float(floors.mean()))
 
 
 def _decomposition(suffix: str, label: str, score: str, loss: Loss) -> tuple[Metric, Metric, Metric]:

@@ -38,26 +38,26 @@ def _cell_starts(sample: Sample) -> Ints:
 
 
 def _refit(p: Floats, weight: Floats, events: Floats) -> tuple[Blocks, Floats]:
-    """Isotonic fits to events (draws by values), and each draw's miscalibration under each loss."""
-    draws, size = events.shape
-    blocks = pool_violators(np.tile(weight, draws), events.ravel(), size)
+    """Isotonic fits to weights and events (draws by values), and each draw's miscalibration under each loss."""
+    size = events.shape[1]
+    blocks = pool_violators(weight.ravel(), events.ravel(), size)
     excess = []
     for loss in LOSSES:
         (raw0, raw1), (fit0, fit1) = loss(p), loss(blocks.rate)
-        raw = np.einsum("bi,i->b", events, raw1 - raw0) + (weight * raw0).sum()
+        raw = np.einsum("bi,i->b", events, raw1 - raw0) + np.einsum("bi,i->b", weight, raw0)
         excess.append(raw - np.bincount(blocks.starts // size, blocks.weight * (fit0 + blocks.rate * (fit1 - fit0))))
-    return blocks, np.array(excess) / weight.sum()
+    return blocks, np.array(excess) / weight.sum(axis=1)
 
 
 def _redraw(cells: Cells, rate: Floats, resampling: Resampling) -> Refits:
     sample, size = cells.sample, len(cells.starts)
-    variance = cells.total(sample.tally.v * local_design_effect(sample))
-    trials = np.maximum(ratio(cells.weight**2, variance, 1.0).round(), 1)
-    events = binomial_rates(resampling.generator(5), trials, rate, resampling.resamples).T * cells.weight
-    shown = thinned(size, BAND_POINTS)
+    effective = ratio(cells.weight**2, cells.total(sample.tally.v * local_design_effect(sample)), 1.0)
+    weight, events = cells.redrawn(rate, effective, resampling.generator(5), resampling.resamples)
+    shown, draws_per_batch = thinned(size, BAND_POINTS), BATCH // size + 1
     curves, excess = [], []
-    for batch in np.array_split(events, -(-events.size // BATCH)):
-        blocks, batch_excess = _refit(cells.p, cells.weight, np.ascontiguousarray(batch))
+    for first in range(0, len(events), draws_per_batch):
+        batch = slice(first, first + draws_per_batch)
+        blocks, batch_excess = _refit(cells.p, weight[batch], np.ascontiguousarray(events[batch]))
         curves.append(blocks.fitted().reshape(-1, size)[:, shown])
         excess.append(batch_excess)
     low, high = resampling.limits(np.ascontiguousarray(np.concatenate(curves).T))
@@ -92,7 +92,21 @@ def calibrated_miscalibration(sample: Sample, resampling: Resampling) -> dict[Lo
     tally, cell_starts = sample.tally, _cell_starts(sample)
     if len(cell_starts) == len(tally.p):
         return on_cells
+    p, weight, events, cell_starts = _redrawn_rows(sample, cell_starts, resampling)
+    pooled, pooled_events = (np.add.reduceat(values, cell_starts, 1) for values in (weight, events))
+    pooled_p = np.add.reduceat(weight.mean(axis=0) * p, cell_starts) / pooled.mean(axis=0)
+    shortfall = _refit(p, weight, events)[1] - _refit(pooled_p, pooled, pooled_events)[1]
+    return {loss: on_cells[loss] + max(missed, 0) for loss, missed in zip(LOSSES, shortfall.mean(axis=1), strict=True)}
+
+
+def _redrawn_rows(sample: Sample, cell_starts: Ints, resampling: Resampling) -> tuple[Floats, Floats, Floats, Ints]:
+    """Predictions; a calibrated model's weights and events there, draws by values; and where the cells start."""
+    tally, generator = sample.tally, resampling.generator(6)
     p, weight, trials = tally.p, tally.w, tally.w
+    draws = int(np.clip(ROW_DRAW_BUDGET // len(p), 2, 40))
+    if tally.typical is not None:
+        values = Cells(sample, np.arange(len(p)))
+        return p, *values.redrawn(p, tally.w**2 / tally.v, generator, draws), cell_starts
     if not sample.design.simple:
         effective = ratio(tally.w**2, tally.v * local_design_effect(sample), 1.0)
         whole_trials = np.diff(np.floor(running_total(effective) + 0.5))
@@ -100,9 +114,5 @@ def calibrated_miscalibration(sample: Sample, resampling: Resampling) -> dict[Lo
         p, trials = p[kept], np.maximum(whole_trials[kept], 1)
         weight = tally.w[kept] * trials / effective[kept]
         cell_starts = run_starts(np.searchsorted(cell_starts, kept, "right"))
-    draws = int(np.clip(ROW_DRAW_BUDGET // len(p), 2, 40))
-    events = np.ascontiguousarray(binomial_rates(resampling.generator(6), trials, p, draws).T) * weight
-    pooled = np.add.reduceat(weight, cell_starts)
-    pooled_p = np.add.reduceat(weight * p, cell_starts) / pooled
-    shortfall = _refit(p, weight, events)[1] - _refit(pooled_p, pooled, np.add.reduceat(events, cell_starts, 1))[1]
-    return {loss: on_cells[loss] + max(missed, 0) for loss, missed in zip(LOSSES, shortfall.mean(axis=1), strict=True)}
+    events = np.ascontiguousarray(binomial_rates(generator, trials, p, draws).T) * weight
+    return p, np.broadcast_to(weight, events.shape), events, cell_starts

@@ -1,25 +1,26 @@
 """Lanes that act without review, and the cuts that the data certify for them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from calib_core.errors import Undefined
-from calib_core.numerics.arrays import Floats, distinct, remembered, thinned
-from calib_core.numerics.confusion import FN, FP, TN, TP, confusion_at
+from calib_core.numerics.arrays import Floats, distinct, remembered
+from calib_core.numerics.confusion import FN, FP, TN, TP, confusion_counts
 from calib_core.numerics.proportions import upper_bound
 from calib_core.numerics.sample import Sample
 from calib_core.numerics.special import binomial_at_most
 
 NO_BOUND = "sampling weights allow no exact bound on an error rate"
 USUAL_START, LAST_EXACT_STEP, GROWTH = 3, 40, 1.02
+GROWTH_TRIED, FEWEST_SEEN = 1.25, 10
 
 
 @dataclass(frozen=True)
 class Lane:
-    """`weight` and `wrong` are totals; `units` is the number of independent rows or ids they are worth."""
+    """`weight` and `wrong` are totals; `units` is the number of independent rows that they are sure to be worth."""
 
     cut: float
     weight: float
@@ -40,11 +41,12 @@ class Lane:
 def lanes_at(sample: Sample, cuts: Floats, approve: bool) -> list[Lane]:
     """Approve lanes (p >= cut, wrong if no event) or hold lanes (p < cut, wrong if an event).
 
-    An id counts once however many rows it has in the lane, and less if its share of them is uneven.
+    A lane can miss a rare, large id that is mostly wrong. So its rows count as if they came in ids of the largest size.
     """
-    matrix = confusion_at(sample, cuts)
+    counts = confusion_counts(sample, cuts)
     inside, wrong = (TP + FP, FP) if approve else (FN + TN, FN)
-    columns = (cuts, matrix.total(inside), matrix.total(wrong), matrix.effective_units(inside))
+    weight = (counts * inside).sum(axis=1)
+    columns = (cuts, weight, (counts * wrong).sum(axis=1), weight / sample.design.largest_unit)
     return [Lane(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 
@@ -66,27 +68,24 @@ def rows_to_certify(errors: int, target: float, confidence: float) -> int:
     return high
 
 
-def _lane_units(sample: Sample, cuts: Floats, approve: bool) -> tuple[Floats, Floats]:
-    """Cuts, and a rising count of the units in each one's lane."""
-    if sample.design.ids is None:
-        return cuts, np.cumsum(sample.tally.w[::-1] if approve else sample.tally.w)[: len(cuts)]
-    # Counting ids is dearer, so beyond the smallest lanes only a ladder of cuts is counted.
-    ladder = np.geomspace(1, len(cuts), 1500).round().astype(np.intp) - 1
-    cuts = cuts[distinct(np.append(ladder, thinned(len(cuts), 500)))]
-    return cuts, np.maximum.accumulate([lane.units for lane in lanes_at(sample, cuts, approve)])
+def _first_allowance(units: float, target: float, confidence: float) -> int:
+    """The errors that the first lane allows: 3, or fewer in a file too small for that lane to be a tenth of it."""
+    return sum(rows_to_certify(errors, target, confidence) <= units / 10 for errors in range(1, USUAL_START + 1))
+
+
+def _lane_units(sample: Sample, approve: bool) -> Floats:
+    """The units in the lane of each of `every_cut`."""
+    weight = sample.tally.w[::-1] if approve else sample.tally.w
+    return np.cumsum(weight)[: len(every_cut(sample, approve))] / sample.design.largest_unit
 
 
 @remembered
 def candidate_lanes(sample: Sample, approve: bool, target: float, confidence: float) -> list[Lane]:
-    """The fixed sequence to test, chosen without the outcomes: lanes that allow 3, 4, 5... errors.
-
-    A file too small for the first of these to be a tenth of it starts at fewer errors.
-    """
-    cuts = every_cut(sample, approve)
+    """The fixed sequence to test, chosen without the outcomes: lanes that allow 3, 4, 5... errors."""
+    cuts, units = every_cut(sample, approve), _lane_units(sample, approve)
     if not len(cuts):
         return []
-    cuts, units = _lane_units(sample, cuts, approve)
-    start = sum(rows_to_certify(k, target, confidence) <= float(units[-1]) / 10 for k in range(1, USUAL_START + 1))
+    start = _first_allowance(float(units[-1]), target, confidence)
     sizes: list[float] = []
     while not sizes or sizes[-1] < units[-1]:
         errors = start + len(sizes)
@@ -116,19 +115,23 @@ def lane_ladder(sample: Sample, approve: bool, steps: int) -> list[Lane]:
 
 
 def more_rows_needed(sample: Sample, approve: bool, target: float, confidence: float) -> float | None:
-    """About how many further rows would certify some lane, if its error rate stayed as seen; None if none would."""
-    factors: list[float] = []
-    for lane in lane_ladder(sample, approve, 100):
-        if lane.units >= min(10, sample.design.units) and lane.error_rate < target:
-            factor = 1.25
-            while factor < min(factors, default=1e6) and not Lane(0, 1, lane.error_rate, lane.units * factor).passes(
-                target, confidence
-            ):
-                factor *= 1.25
-            # The enlarged file has to reach the start of its own sequence too.
-            first = rows_to_certify(USUAL_START, target, confidence)
-            factors.append(max(factor, first / lane.units if lane.units < sample.design.units / 10 else 0))
-    if not factors:
+    """About how many further rows would get the search past its first lane, at the error rates seen.
+
+    None if lack of rows is not what stopped it. That lane keeps its size as a file grows, unless its predictions tie.
+    """
+    cuts, units = every_cut(sample, approve), _lane_units(sample, approve)
+    if not len(cuts):
         return None
-    rows = max(sample.design.total * (min(factors) - 1), 1)
-    return round(rows, 1 - int(math.log10(rows)))
+    usual_size = rows_to_certify(USUAL_START, target, confidence)
+    if units[0] < usual_size <= units[-1] / 10:
+        return None
+    for factor in (GROWTH_TRIED ** np.arange(1, 63)).tolist():
+        size = rows_to_certify(_first_allowance(factor * float(units[-1]), target, confidence), target, confidence)
+        position = min(int(np.searchsorted(factor * units, size)), len(cuts) - 1)
+        (lane,) = lanes_at(sample, cuts[[position]], approve)
+        if lane.weight < min(FEWEST_SEEN, sample.design.total):
+            return None
+        if replace(lane, units=factor * lane.units).passes(target, confidence):
+            rows = max(sample.design.total * (factor - 1), 1)
+            return round(rows, 1 - int(math.log10(rows)))
+    return None

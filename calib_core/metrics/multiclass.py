@@ -77,17 +77,44 @@ def _evaluate(forecasts: ClassForecasts, chosen: ClassMetric, options: Options) 
     return settle(lambda: chosen.compute(forecasts, options), chosen.term, options, design, rarer)
 
 
-def _mean(forecasts: ClassForecasts, losses: Floats, options: Options, note: str | None = None) -> Point:
-    value = forecasts.design.mean(losses)
-    return Point(value, lambda: log_wald(value, forecasts.design.mean_spread(losses), options), note)
+def _mean(
+    forecasts: ClassForecasts, losses: Floats, summed: Callable[[], Floats], options: Options, note: str | None = None
+) -> Point:
+    """`summed` gives each row's losses added over every class that it could have had."""
+    design = forecasts.design
+    value = design.mean(losses)
+
+    def interval() -> Interval:
+        mistaken = design.mean(summed() - losses) / (len(forecasts.p) - 1)
+        spread = replace(design.mean_spread(losses), one_mistake=(mistaken - value) / design.total)
+        return log_wald(value, spread, options)
+
+    return Point(value, interval, note)
+
+
+def _log_loss(forecasts: ClassForecasts, options: Options) -> Point:
+    def summed() -> Floats:
+        return -np.log(clipped(forecasts.p)).sum(axis=0)
+
+    return _mean(forecasts, forecasts.log_losses(), summed, options, scores.clipping_note(forecasts.certain_and_wrong))
+
+
+def _brier(forecasts: ClassForecasts, options: Options) -> Point:
+    def summed() -> Floats:
+        return len(forecasts.p) * (np.einsum("ki,ki->i", forecasts.p, forecasts.p) + 1) - 2
+
+    return _mean(forecasts, forecasts.squared_losses(), summed, options)
 
 
 def macro_auc_spread(forecasts: ClassForecasts) -> Spread:
     present = [sample for sample in forecasts.classes if sample.rarer_rows]
-    influence = np.zeros(len(forecasts.y))
+    influence, mistake = np.zeros(len(forecasts.y)), 0.0
     for sample in present:
-        influence[sample.source] += sample.by_outcome(*ranking.auc_influence(sample)) / len(present)
-    return forecasts.design.spread(influence)
+        by_outcome = ranking.auc_influence(sample)
+        influence[sample.source] += sample.by_outcome(*by_outcome) / len(present)
+        # One wrong label gives a false event to one class only.
+        mistake += sample.one_mistake(*by_outcome) / len(present) / (len(forecasts.p) - 1)
+    return replace(forecasts.design.spread(influence), one_mistake=mistake)
 
 
 def _macro_auc(forecasts: ClassForecasts, options: Options) -> Point:
@@ -128,9 +155,7 @@ accuracy = ClassMetric(
 )
 log_loss = ClassMetric(
     replace(scores.log_loss.term, good="Lower. Guessing evenly among K classes scores ln K."),
-    lambda forecasts, options: _mean(
-        forecasts, forecasts.log_losses(), options, scores.clipping_note(forecasts.certain_and_wrong)
-    ),
+    _log_loss,
 )
 brier = ClassMetric(
     replace(
@@ -139,7 +164,7 @@ brier = ClassMetric(
         good="Lower. It runs from 0 to 2.",
         limits=(0, 2),
     ),
-    lambda forecasts, options: _mean(forecasts, forecasts.squared_losses(), options),
+    _brier,
 )
 auc = ClassMetric(
     replace(ranking.auc.term, label="Macro AUC", formula="plain mean over classes of the AUC against the rest"),

@@ -8,7 +8,7 @@ import numpy as np
 from calib_core.numerics.arrays import Floats
 from calib_core.numerics.design import Design, Spread
 from calib_core.numerics.sample import Sample
-from calib_core.numerics.special import beta_cdf, two_sided_p
+from calib_core.numerics.special import student_tail
 
 from .base import Measure, Metric, Options, Point, Term, settle, wald
 from .ranking import area, auc, auc_influence
@@ -24,7 +24,7 @@ def _p_value(value: float, spread: Spread) -> float | None:
     if spread.se == 0:
         return 1.0 if value == 0 else None
     z = value / spread.se
-    return two_sided_p(z) if math.isinf(spread.df) else beta_cdf(spread.df / (spread.df + z * z), spread.df / 2, 0.5)
+    return 2 * student_tail(abs(z), spread.df)
 
 
 def _point(value: float, spread: Spread, options: Options, method: str) -> Point:

@@ -1,6 +1,7 @@
 """Discrimination: how well the predictions order the outcomes. Any rising scale gives the same numbers."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -113,6 +114,6 @@ def average_precision(sample: Sample, options: Options) -> Point:
         spread = sample.spread(-np.cumsum(pull * precision) / tally.events, if_event / tally.events)
         # With few events the sandwich is too small; Boyd, Eng and Page (2013) use the binomial error.
         binomial = math.sqrt(max(value * (1 - value), 0) * tally.v1.sum()) / tally.events
-        return logit_wald(value, Spread(max(spread.se, binomial), spread.df), options)
+        return logit_wald(value, replace(spread, se=max(spread.se, binomial)), options)
 
     return Point(value, interval)

@@ -1,7 +1,7 @@
 """Calibration slope and intercepts: logistic regression of the outcome on logit p (Cox 1958)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -82,7 +82,7 @@ def _coefficient(sample: Sample, options: Options, slope_is_free: bool, of_slope
     def spread() -> Spread:
         # The model's error is too small when the line is wrong, the sandwich when events are few.
         model, sandwich = line.errors(of_slope)
-        return Spread(max(model, sandwich.se), sandwich.df)
+        return replace(sandwich, se=max(model, sandwich.se))
 
     left_out = rows_at_limits(sample)
     note = f"{counted(left_out, 'row')} with a prediction of exactly 0 or 1 left out" if left_out else None

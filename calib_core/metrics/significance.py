@@ -1,45 +1,46 @@
 """Tests of the hypothesis that the predictions are calibrated."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from calib_core.errors import Undefined
-from calib_core.numerics.arrays import Floats, Ints, distinct, dot, logit, percentiles, ratio, remembered, running_total
-from calib_core.numerics.bins import mass_starts
+from calib_core.numerics.arrays import (
+    EPS,
+    Floats,
+    distinct,
+    dot,
+    logit,
+    odds_times,
+    percentiles,
+    ratio,
+    remembered,
+    running_total,
+)
+from calib_core.numerics.bins import fine_starts, mass_starts
 from calib_core.numerics.cells import Cells, Resampling, local_design_effect
+from calib_core.numerics.design import FEWEST_IDS
+from calib_core.numerics.logistic import fit_logistic
+from calib_core.numerics.null_spread import path_spread, sum_spread
 from calib_core.numerics.sample import Sample
 from calib_core.numerics.special import chi_square_tail, kuiper_tail, two_sided_p
 
 from .base import Options, Point, Term, metric
+from .regression import COX, uncertain_rows
 
 FEW_EXPECTED = 25
-SIMULATED_CELLS = 24
+SIMULATED_CELLS, LEVELLING_CELLS = 24, 400
 ENOUGH_EXCEEDANCES = 20
 P_VALUE = "Not small. A large p-value means that no miscalibration was detected, not that there is none."
 SPIEGELHALTER = "Spiegelhalter (1986), Statistics in Medicine 5:421"
 
 
-def residual_sd(sample: Sample, lever: Floats) -> float:
-    """The standard deviation of the sum of w (y − p) × lever, for a calibrated model."""
-    tally = sample.tally
-    variance = dot(tally.calibrated_variance, lever**2)
-    if sample.design.ids is None:
-        return math.sqrt(variance)
-    terms = (sample.y - sample.p) * sample.per_row(lever)
-    by_id, by_row = float((sample.design.unit_totals(terms) ** 2).sum()), dot(sample.design.square, terms**2)
-    # The ids' own squares are too small when events fall short, so the model's variance is a floor.
-    return math.sqrt(max(by_id, variance * max(float(ratio(by_id, by_row, 1.0)), 1)))
-
-
-def _standardised(total: float, sd: float) -> float:
-    return total / sd if sd > 1e-150 else math.copysign(math.inf, total) if abs(total) > 1e-100 else 0.0
-
-
 def residual_z(sample: Sample, lever: Floats) -> float:
+    """The sum of w (y − p) × lever, as a normal deviate."""
     tally = sample.tally
-    return _standardised(dot(tally.w1 - tally.expected, lever), residual_sd(sample, lever))
+    return sum_spread(sample, lever).z(dot(tally.w1 - tally.expected, lever))
 
 
 def residual_path(sample: Sample) -> Floats:
@@ -48,16 +49,7 @@ def residual_path(sample: Sample) -> Floats:
 
 
 def path_sd(sample: Sample) -> float:
-    return residual_sd(sample, np.ones(len(sample.tally.p)))
-
-
-def _slope_lever(p: Floats, information: Floats) -> Floats:
-    """logit p, centred so that a wrong overall level does not pass for a wrong slope."""
-    finite = (p > 0) & (p < 1)
-    if np.count_nonzero(finite) < 2:
-        return np.zeros(len(p))
-    z = logit(np.where(finite, p, 0.5))
-    return (z - ratio(dot(information, z), information.sum(), 0.0)) * finite
+    return path_spread(sample).sd(float(np.ptp(residual_path(sample))))
 
 
 def has_few_expected(sample: Sample) -> bool:
@@ -69,55 +61,109 @@ def has_few_expected(sample: Sample) -> bool:
 
 
 @dataclass(frozen=True)
-class GlobalTests:
-    kuiper_p: float
-    slope_p: float
-    slope_z: float
+class Test:
+    """`draws` is 0 unless the p-value was simulated."""
+
+    p_value: float
     draws: int = 0
+
+
+@dataclass(frozen=True)
+class GlobalTests:
+    kuiper: Test
+    slope: Test
 
     @property
     def p_value(self) -> float:
         """Each test is taken at half the level."""
-        return min(1.0, 2 * min(self.kuiper_p, self.slope_p))
+        return min(1.0, 2 * min(self.kuiper.p_value, self.slope.p_value))
 
 
 @remembered
 def global_tests(sample: Sample, resampling: Resampling, family: int = 1) -> GlobalTests:
     """The Kuiper test and the score test for slope 1. `family` is the number of verdicts sharing the level."""
-    tally = sample.tally
-    z = residual_z(sample, _slope_lever(tally.p, tally.expected * (1 - tally.p)))
-    path, sd = residual_path(sample), path_sd(sample)
+    return GlobalTests(_kuiper_test(sample, resampling, family), _slope_test(sample, resampling, family))
+
+
+def _kuiper_test(sample: Sample, resampling: Resampling, family: int) -> Test:
+    extent, spread = float(np.ptp(residual_path(sample))), path_spread(sample)
     if not has_few_expected(sample):
-        return GlobalTests(kuiper_tail(_standardised(float(path.max() - path.min()), sd)), two_sided_p(z), z)
-    kuiper_p, slope_p, draws = _simulated(sample, resampling, family, sd)
-    return GlobalTests(kuiper_p, slope_p, z, draws)
+        return Test(kuiper_tail(spread.z(extent)))
+    cells = _simulated_cells(sample)
 
-
-def _simulated(sample: Sample, resampling: Resampling, family: int, sd: float) -> tuple[float, float, int]:
-    """Monte Carlo p-values on cells, drawing until each is clearly large or fine enough for the family."""
-    tally = sample.tally
-    starts: Ints = np.arange(len(tally.p))
-    if len(starts) > SIMULATED_CELLS:
-        starts = mass_starts(running_total(tally.calibrated_variance + 1e-300), SIMULATED_CELLS)
-    cells = Cells(sample, starts)
-    lever = _slope_lever(cells.p, cells.weight * cells.p * (1 - cells.p)) * cells.weight
-    # Cells that share ids move together, which independent draws lack.
-    widening = max(float(ratio(sd, math.sqrt(dot(cells.calibrated_variance, cells.weight**2)), 1.0)), 1)
-
-    def statistics(gap: Floats) -> Floats:
+    def statistic(gap: Floats) -> Floats:
         path = np.cumsum(cells.weight[:, None] * gap, axis=0)
-        extent = np.maximum(path.max(axis=0), 0) - np.minimum(path.min(axis=0), 0)
-        return np.array([extent, np.abs(np.einsum("c,cb->b", lever, gap))])
+        return np.maximum(path.max(axis=0), 0) - np.minimum(path.min(axis=0), 0)
 
-    observed = statistics(cells.gap[:, None] / widening) * (1 - 1e-9)
+    return _simulated(cells, statistic, _widening(cells, cells.weight, spread.sd(extent)), resampling, family)
+
+
+def _slope_test(sample: Sample, resampling: Resampling, family: int) -> Test:
+    """The level is put right first, so that a wrong level does not pass for a wrong slope."""
+    levelled = _levelled(sample)
+    if levelled is None:
+        return Test(1.0)
+    tally = levelled.tally
+    lever = _slope_lever(tally.p, tally.w)
+    total, spread = dot(tally.w1 - tally.expected, lever), sum_spread(levelled, lever)
+    if not has_few_expected(levelled):
+        return Test(two_sided_p(spread.z(total)))
+    cells = _simulated_cells(levelled)
+    pull = _slope_lever(cells.p, cells.weight) * cells.weight
+    widening = 1.0 if spread.by_id is None else _widening(cells, pull, spread.sd(total))
+    return _simulated(cells, lambda gap: np.abs(np.einsum("c,cb->b", pull, gap)), widening, resampling, family)
+
+
+def _levelled(sample: Sample) -> Sample | None:
+    """Shifted in log-odds to expect the events seen, which a fit to cells does closely enough. None if nothing can."""
+    kept = uncertain_rows(sample) or sample
+    if not len(kept.p) or len(kept.tally.p) < 2 or not kept.rarer_rows:
+        return None
+    cells = Cells(kept, fine_starts(kept.tally, LEVELLING_CELLS))
+    try:
+        (shift,) = fit_logistic(np.ones((1, len(cells.p))), cells.weight, cells.total(kept.tally.w1), logit(cells.p))
+    except Undefined:
+        return None
+    return kept.with_predictions(np.maximum.accumulate(odds_times(kept.p, math.exp(np.clip(shift, -300, 300)))))
+
+
+def _slope_lever(p: Floats, weight: Floats) -> Floats:
+    """logit p, centred so that what is left of a wrong level has no pull on it."""
+    z, information = logit(np.clip(p, 1e-300, 1 - EPS)), weight * p * (1 - p)
+    return z - ratio(dot(information, z), information.sum(), 0.0)
+
+
+def _simulated_cells(sample: Sample) -> Cells:
+    tally = sample.tally
+    if len(tally.p) <= SIMULATED_CELLS:
+        return Cells(sample, np.arange(len(tally.p)))
+    return Cells(sample, mass_starts(running_total(tally.calibrated_variance + 1e-300), SIMULATED_CELLS))
+
+
+def _widening(cells: Cells, pull: Floats, sd: float) -> float:
+    """Cells that share ids move together, which independent draws lack."""
+    return max(float(ratio(sd, math.sqrt(dot(cells.calibrated_variance, pull**2)), 1.0)), 1)
+
+
+def _simulated(
+    cells: Cells, statistic: Callable[[Floats], Floats], widening: float, resampling: Resampling, family: int
+) -> Test:
+    """A Monte Carlo p-value, drawing until it is clearly large or fine enough for the family."""
+    observed = statistic(cells.gap[:, None] / widening) * (1 - 1e-9)
     generator, most = resampling.generator(7), min(max(2000, 10 * family / resampling.tail), 2e6)
-    reached, draws = np.zeros(2), 0
-    while draws < most and reached.min() < ENOUGH_EXCEEDANCES:
+    reached = draws = 0
+    while draws < most and reached < ENOUGH_EXCEEDANCES:
         batch = min(max(draws, 100 if family > 1 else 2000), 20_000)
-        reached += (statistics(cells.calibrated_noise(generator, batch)) >= observed).sum(axis=1)
+        reached += int(np.count_nonzero(statistic(cells.calibrated_noise(generator, batch)) >= observed))
         draws += batch
-    kuiper_p, slope_p = ((reached + 1) / (draws + 1)).tolist()
-    return kuiper_p, slope_p, draws
+    return Test((reached + 1) / (draws + 1), draws)
+
+
+def _test_result(sample: Sample, test: Test) -> Point:
+    if sample.design.ids is not None and sample.design.units < FEWEST_IDS:
+        raise Undefined(f"a test needs at least {FEWEST_IDS} ids")
+    note = f"simulated with {test.draws:,} draws, as few events or non-events are expected" if test.draws else None
+    return _p_value(test.p_value, note)
 
 
 def _p_value(value: float, note: str | None = None) -> Point:
@@ -141,9 +187,25 @@ def _few_note(sample: Sample) -> str | None:
     )
 )
 def kuiper_p(sample: Sample, options: Options) -> Point:
-    tests = global_tests(sample, options.resampling, 1)
-    note = f"simulated with {tests.draws:,} draws, as few events or non-events are expected" if tests.draws else None
-    return _p_value(tests.kuiper_p, note)
+    return _test_result(sample, global_tests(sample, options.resampling, 1).kuiper)
+
+
+@metric(
+    Term(
+        "slope_p",
+        "Slope test p",
+        "Tests whether the slope is 1, whatever the overall level. With the Kuiper test, it decides the verdict.",
+        "score test for b = 1 in logit P(y = 1) = a + b logit p, with a fitted",
+        P_VALUE,
+        "p",
+        COX,
+        (0, 1),
+    )
+)
+def slope_p(sample: Sample, options: Options) -> Point:
+    if not sample.rarer_rows or len(sample.tally.p) < 2:
+        raise Undefined("it needs both outcomes, and predictions that differ")
+    return _test_result(sample, global_tests(sample, options.resampling, 1).slope)
 
 
 @metric(

@@ -6,31 +6,50 @@ from functools import cached_property
 
 import numpy as np
 
-from calib_core.numerics.arrays import distinct
+from calib_core.numerics.arrays import distinct, odds_times, running_total
 from calib_core.numerics.bins import mass_starts
 from calib_core.numerics.cells import Cells, Resampling, quantiles
+from calib_core.numerics.design import FEWEST_IDS
 from calib_core.numerics.sample import Sample
 from calib_core.numerics.special import binomial_at_least, binomial_at_most
 
 from .gaps import Gaps
-from .significance import GlobalTests, global_tests, holm
+from .significance import GlobalTests, Test, global_tests, holm, residual_path
 
 WITHIN_TOLERANCE, MISCALIBRATED, INCONCLUSIVE = "within_tolerance", "miscalibrated", "inconclusive"
 VERDICTS = (MISCALIBRATED, INCONCLUSIVE, WITHIN_TOLERANCE)
 FEW_VALUES = 30
-LOCAL_EDGES = np.array([0.01, 0.05, *(np.arange(1, 10) / 10), 0.95, 0.99])
+TAIL_EDGES = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05])
+LOCAL_EDGES = np.concatenate([TAIL_EDGES, np.arange(1, 10) / 10, (1 - TAIL_EDGES[::-1]).round(6)])
 LOCAL_GAP, LOCAL_ODDS = 0.10, 2.0
 SIZE_DRAWS = 1000
+# The mean gap's cells are cut by rows and by information. Each further 5,000 events affords as many again.
+CELLS_BY_ROWS, CELLS_BY_INFORMATION, EVENTS_PER_REFINEMENT, MOST_REFINEMENTS = 5, 8, 5000, 12
+FEWEST_ROWS, FEWEST_EVENTS = 30, 5
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """A range of predictions, with what was predicted and observed in it."""
+    """A range of predictions, with its rows and what was predicted and observed in it."""
 
     lowest: float
     highest: float
     predicted: float
     observed: float
+    rows: float
+
+    @staticmethod
+    def of(cells: Cells, index: int) -> "Stretch":
+        columns = cells.lowest, cells.highest, cells.p, cells.rate, cells.total(cells.sample.tally.rows)
+        return Stretch(*(float(column[index]) for column in columns))
+
+
+def widest_drift(sample: Sample) -> Stretch:
+    """The range of predictions over which observed and expected events part most."""
+    path = residual_path(sample)
+    first, end = sorted((int(path.argmin()), int(path.argmax())))
+    starts = distinct(np.array([0, first, max(end, first + 1)]))
+    return Stretch.of(Cells(sample, starts[starts < len(sample.tally.p)]), int(first > 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +60,21 @@ class Evidence:
     family: int = 1
 
     @property
+    def has_too_few_ids(self) -> bool:
+        """One or two ids cannot show how much ids differ by chance, so nothing can be concluded from them."""
+        return self.sample.design.ids is not None and self.sample.design.units < FEWEST_IDS
+
+    @property
+    def has_too_few_rows(self) -> bool:
+        """Only a gross fault could show, so finding none means nothing."""
+        tally, rows = self.sample.tally, self.sample.design.total
+        expected = float(tally.expected.sum()) / tally.total
+        return rows < FEWEST_ROWS or max(rows * min(expected, 1 - expected), self.sample.rarer_rows) < FEWEST_EVENTS
+
+    @property
     def tests(self) -> GlobalTests:
+        if self.has_too_few_ids:
+            return GlobalTests(Test(1.0), Test(1.0))
         return global_tests(self.sample, self.resampling, self.family)
 
     @property
@@ -61,14 +94,24 @@ class Evidence:
     def worst_cell(self) -> tuple[float, Stretch]:
         """The smallest level at which a cell's Bonferroni Clopper-Pearson interval lies wholly out of bounds."""
         cells = self._cells(np.append(np.searchsorted(self.sample.tally.p, LOCAL_EDGES), 0))
-        tails = list(map(_local_tail, cells.p.tolist(), cells.rate.tolist(), cells.effective_rows.tolist()))
+        accepted = self.chosen_tolerance or 0
+        below = np.minimum(np.maximum(cells.p - LOCAL_GAP, odds_times(cells.p, 1 / LOCAL_ODDS)), cells.p - accepted)
+        above = np.maximum(np.minimum(cells.p + LOCAL_GAP, odds_times(cells.p, LOCAL_ODDS)), cells.p + accepted)
+        rates = (cells.as_drawn(np.clip(rate, 0, 1)).tolist() for rate in (cells.rate, below, above))
+        tails = list(map(_local_tail, cells.rows_for_a_test.tolist(), *rates))
         worst = int(np.argmin(tails))
-        stretch = Stretch(*(float(values[worst]) for values in (cells.lowest, cells.highest, cells.p, cells.rate)))
-        return min(1.0, 2 * len(tails) * tails[worst]), stretch
+        p_value = 1.0 if self.has_too_few_ids else min(1.0, 2 * len(tails) * tails[worst])
+        return p_value, Stretch.of(cells, worst)
 
     @cached_property
     def _gaps(self) -> Gaps:
-        cells = self._cells(mass_starts(self.sample.tally.cumulative, 10))
+        """Cells of equal rows alone would put most rare events in one, where errors of both signs cancel."""
+        tally = self.sample.tally
+        events = self.sample.rarer_rows / self.sample.design.largest_unit
+        refinement = int(np.clip(events // EVENTS_PER_REFINEMENT, 1, MOST_REFINEMENTS))
+        information = running_total(tally.expected * (1 - tally.p) + 1e-300)
+        by_rows = mass_starts(tally.cumulative, refinement * CELLS_BY_ROWS)
+        cells = self._cells(np.append(by_rows, mass_starts(information, refinement * CELLS_BY_INFORMATION)))
         return Gaps.of(cells, replace(self.resampling, resamples=SIZE_DRAWS))
 
     @cached_property
@@ -80,7 +123,7 @@ class Evidence:
 
     @property
     def is_small(self) -> bool:
-        return self._gaps.mean < self.tolerance and self.size[2] < self.tolerance
+        return not self.has_too_few_ids and self._gaps.mean < self.tolerance and self.size[2] < self.tolerance
 
     def rows_needed(self) -> float | None:
         """Rows at which a calibrated model would be shown within tolerance four times in five."""
@@ -92,9 +135,7 @@ class Evidence:
         return round(rows, 1 - int(math.log10(rows)))
 
 
-def _local_tail(p: float, rate: float, rows: float) -> float:
-    above = min(p + LOCAL_GAP, LOCAL_ODDS * p / (1 + (LOCAL_ODDS - 1) * p))
-    below = max(p - LOCAL_GAP, p / (LOCAL_ODDS - (LOCAL_ODDS - 1) * p))
+def _local_tail(rows: float, rate: float, below: float, above: float) -> float:
     if rate > above:
         return binomial_at_least(rate * rows, rows, above)
     return binomial_at_most(rate * rows, rows, below) if rate < below else 1.0
@@ -106,6 +147,11 @@ class Judgement:
     p_value: float
     test_rejects: bool
     cell_fails: bool
+
+    @property
+    def is_miscalibrated(self) -> bool:
+        """Without the work of telling the two other verdicts apart."""
+        return (self.cell_fails or self.test_rejects) and self.key == MISCALIBRATED
 
     @cached_property
     def key(self) -> str:

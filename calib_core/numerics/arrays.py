@@ -35,6 +35,11 @@ def logit(p: Floats) -> Floats:
     return np.log(p / (1 - p))
 
 
+def odds_times(p: Any, factor: Any) -> Any:
+    """The probability whose odds are `factor` times those of p."""
+    return factor * p / (factor * p + (1 - p))
+
+
 def clipped(p: Floats) -> Floats:
     return np.clip(p, EPS, 1 - EPS)
 

@@ -9,8 +9,9 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from .arrays import Floats, Ints, ratio, remembered, run_lengths, run_starts
+from .arrays import Floats, Ints, odds_times, ratio, remembered, run_lengths, run_starts
 from .bins import mass_starts
+from .design import FEWEST_IDS, Spread
 from .sample import Sample
 from .special import normal_quantile
 
@@ -97,23 +98,65 @@ class Cells:
 
     @cached_property
     def effective_rows(self) -> Floats:
-        """Kish's effective size, divided by the design effect of repeated ids."""
+        """The independent, equal rows that would fix each event rate as well. For most weights it is Kish's size."""
         return ratio(self.weight**2, self.total(self.sample.tally.v), 1.0) / self.design_effect
+
+    @cached_property
+    def tilt(self) -> Floats:
+        """The weight of an event over that of a non-event. Among the rows drawn, the odds are divided by it."""
+        tally = self.sample.tally
+        if tally.typical is None:
+            return np.ones(len(self.starts))
+        non_event, event = (self.total(tally.rows * weight) for weight in tally.typical)
+        return event / non_event
+
+    def as_drawn(self, rate: Floats) -> Floats:
+        """The share of events among the rows drawn, where their weighted rate is `rate`."""
+        return rate if self.sample.tally.typical is None else odds_times(rate, 1 / self.tilt)
+
+    @property
+    def drawn_per_effective_row(self) -> Floats:
+        """1, unless the weights depend on the outcome."""
+        return self.tilt / (1 + (self.tilt - 1) * self.as_drawn(self.rate)) ** 2
+
+    def redrawn(
+        self, rate: Floats, size: Floats, generator: "np.random.Generator", draws: int
+    ) -> tuple[Floats, Floats]:
+        """Weights and events, draws by cells, for cells of `size` effective rows whose true rate is `rate`."""
+        trials = np.maximum((size * self.drawn_per_effective_row).round(), 1)
+        shares = binomial_rates(generator, trials, self.as_drawn(rate), draws).T
+        if self.sample.tally.typical is None:
+            return np.broadcast_to(self.weight, shares.shape), shares * self.weight
+        non_events = self.weight / (1 + (self.tilt - 1) * self.as_drawn(self.rate))
+        events = shares * self.tilt * non_events
+        return events + (1 - shares) * non_events, events
 
     @cached_property
     def design_effect(self) -> Floats:
         """How many times repeated ids multiply the variance of each cell's gap; at least 1."""
         if self.sample.design.ids is None:
             return np.ones(len(self.starts))
-        # A cell with one outcome shows nothing of the dependence, so its ids count as one row each.
-        worst = self.weight_variance / self.total(self.sample.tally.v)
+        # A cell with one outcome, or hardly any ids, shows nothing of the dependence. Its ids count as one row each.
+        worst = self.weight_variance / self.total(self.sample.tally.squares)
         effect = ratio(self._squares_by_id(self._residuals()), self._independent_variance, 1.0)
-        return np.maximum(np.where((self.rate > 0) & (self.rate < 1), effect, worst), 1)
+        ids = np.bincount(self._id_runs[1], minlength=len(self.starts))
+        return np.maximum(np.where((self.rate > 0) & (self.rate < 1) & (ids >= FEWEST_IDS), effect, worst), 1)
+
+    @property
+    def rows_for_a_test(self) -> Floats:
+        """The independent rows drawn in each cell, for testing its gap. A few patients may share a gap by chance."""
+        sample, rows = self.sample, self.effective_rows * self.drawn_per_effective_row
+        if sample.design.ids is None or sample.mixed_ids:
+            return rows
+        residuals = sample.y - sample.p
+        by_row = np.add.reduceat(sample.design.square * residuals**2, sample.starts[self.starts])
+        effect = ratio(self._squares_by_id(sample.design.weight * residuals), by_row, 1.0)
+        return rows * np.minimum(ratio(self.design_effect, effect, 1.0), 1)
 
     @cached_property
     def weight_variance(self) -> Floats:
         design = self.sample.design
-        return self.total(self.sample.tally.v) if design.ids is None else self._squares_by_id(design.weight)
+        return self.total(self.sample.tally.squares) if design.ids is None else self._squares_by_id(design.weight)
 
     @cached_property
     def calibrated_variance(self) -> Floats:
@@ -145,14 +188,16 @@ class Cells:
         shared_se = np.sqrt(self.observed_variance) * (length > 0)
         normals = resampling.normals(blocks + count)
         shared = np.einsum("ck,kb->cb", totals * ratio(shared_se, length, 0.0)[:, None], normals[:blocks])
+        # Few ids show their variance only roughly.
+        shared *= Spread(1, max(units - 1, 1)).margin(resampling.confidence) / resampling.z
         return shared + np.sqrt(np.maximum(self.se**2 - shared_se**2, 0))[:, None] * normals[blocks:]
 
     def calibrated_noise(self, generator: "np.random.Generator", draws: int) -> Floats:
         """The gaps that a calibrated model would show: binomial draws with each cell's own variance."""
-        exact = np.maximum(ratio(self.p * (1 - self.p), self.calibrated_variance, 1.0), 1e-9)
-        trials = np.clip(exact.round(), 1, 1e15)
-        noise = binomial_rates(generator, trials, self.p, draws) - self.p[:, None]
-        return noise * np.sqrt(trials / exact)[:, None]
+        effective = ratio(self.p * (1 - self.p), self.calibrated_variance, 1.0)
+        trials, share = np.clip((effective * self.drawn_per_effective_row).round(), 1, 1e15), self.as_drawn(self.p)
+        noise = binomial_rates(generator, trials, share, draws) - share[:, None]
+        return noise * np.sqrt(ratio(trials * self.calibrated_variance, share * (1 - share), 0.0))[:, None]
 
     @cached_property
     def _independent_variance(self) -> Floats:
@@ -169,13 +214,19 @@ class Cells:
         sample = self.sample
         return sample.design.weight * (sample.y - sample.p - self.gap[self._row_cell])
 
-    def _squares_by_id(self, per_row: Floats) -> Floats:
-        """For each cell, the summed squares of each id's total in it."""
+    @cached_property
+    def _id_runs(self) -> tuple[Ints, Ints]:
+        """With the rows in order of id: where each id's rows in one cell start, and that cell."""
         design = self.sample.design
         cell = self._row_cell[design.by_unit]
-        pairs = run_starts(design.unit[design.by_unit].astype(np.int64) * len(self.starts) + cell)
-        totals = np.add.reduceat(per_row[design.by_unit], pairs)
-        return np.bincount(cell[pairs], totals**2, len(self.starts)).astype(float, copy=False)
+        starts = run_starts(design.unit[design.by_unit].astype(np.int64) * len(self.starts) + cell)
+        return starts, cell[starts]
+
+    def _squares_by_id(self, per_row: Floats) -> Floats:
+        """For each cell, the summed squares of each id's total in it."""
+        starts, cell = self._id_runs
+        totals = np.add.reduceat(per_row[self.sample.design.by_unit], starts)
+        return np.bincount(cell, totals**2, len(self.starts)).astype(float, copy=False)
 
 
 def binomial_rates(generator: "np.random.Generator", trials: Floats, p: Floats, draws: int) -> Floats:

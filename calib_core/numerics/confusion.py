@@ -14,12 +14,16 @@ ALL = np.ones(4)
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """Arrays with one row per cut. `products` sums, over units, the outer product of a unit's four cells."""
+    """Arrays with one row per cut. `products` sums, over units, the outer product of a unit's four cells.
+
+    Where weights depend on the outcome, `typical` has the weight of one row in each cell.
+    """
 
     counts: Floats
     squares: Floats
     products: Floats
     has_ids: bool = False
+    typical: Floats | None = None
 
     def total(self, cells: Floats) -> Floats:
         return (self.counts * cells).sum(axis=1)
@@ -38,32 +42,49 @@ class Confusion:
         """The share of `whole` that is `part`, and the number of independent rows it is worth."""
         size = self.total(whole)
         rate = np.clip(ratio(self.total(part), size), 0, 1)
-        kish = ratio(size**2, (self.squares * whole).sum(axis=1))
-        implied = ratio(rate * (1 - rate) * size**2, self.variance(part - rate[:, None] * whole))
+        gradient = part - rate[:, None] * whole
+        variance = self.variance(gradient)
+        most, at_the_ends = ratio(size**2, (self.squares * whole).sum(axis=1)), self.effective_units(whole)
+        if self.typical is not None and (whole @ (TP + FN)) and (whole @ (FP + TN)):
+            # Kish's size would count light events as heavy rows. What the sample can miss is one row, in any cell.
+            one_row = np.abs(gradient) * self.typical
+            variance = variance + (one_row**2 * (self.counts < 3 * self.typical)).max(axis=1)
+            most = np.full(len(size), np.inf)
+            at_the_ends = ratio(size, one_row.max(axis=1)) * ratio(
+                (self.squares * whole).sum(axis=1), self.variance(whole)
+            )
+        implied = ratio(rate * (1 - rate) * size**2, variance)
         if self.has_ids:
             # That variance rests on the ids in the smaller cell; widen as Student's t would (Korn and Graubard 1998).
             ids = np.maximum(np.minimum(self.effective_units(part), self.effective_units(whole - part)), 1)
             implied *= ids / (ids + 2)
-        return rate, np.minimum(kish, np.where((rate > 0) & (rate < 1), implied, self.effective_units(whole)))
+        return rate, np.minimum(most, np.where((rate > 0) & (rate < 1), implied, at_the_ends))
+
+
+def _four_cells(p: Floats, non_events: Floats, events: Floats, cuts: Floats) -> Floats:
+    below = np.searchsorted(p, cuts)
+    starts = distinct(np.append(below[below < len(p)], 0))
+    pieces = [np.add.reduceat(values, starts) for values in (events, non_events)]
+    above = [running_total(piece[::-1])[::-1] for piece in pieces]
+    return np.array([*above, *map(running_total, pieces)]).T[np.searchsorted(starts, below)]
+
+
+def confusion_counts(sample: Sample, cuts: Floats) -> Floats:
+    """Cuts by the four cells. A row is called positive when p >= cut."""
+    return _four_cells(sample.tally.p, sample.tally.w0, sample.tally.w1, cuts)
 
 
 def confusion_at(sample: Sample, cuts: Floats) -> Confusion:
-    """A row is called positive when p >= cut."""
-    tally = sample.tally
-    below = np.searchsorted(tally.p, cuts)
-    starts = distinct(np.append(below[below < len(tally.p)], 0))
-    position = np.searchsorted(starts, below)
-
-    def four_cells(non_events: Floats, events: Floats) -> Floats:
-        pieces = [np.add.reduceat(values, starts) for values in (events, non_events)]
-        above = [running_total(piece[::-1])[::-1] for piece in pieces]
-        return np.array([*above, *map(running_total, pieces)]).T[position]
-
-    counts = four_cells(tally.w0, tally.w1)
-    squares = four_cells(tally.v0, tally.v1) if sample.design.sampled else counts
+    tally, counts = sample.tally, confusion_counts(sample, cuts)
+    squares = _four_cells(tally.p, tally.v0, tally.v1, cuts) if sample.design.sampled else counts
+    typical = None
+    if tally.typical is not None:
+        nearest = np.minimum(np.searchsorted(tally.p, cuts), len(tally.p) - 1)
+        non_event, event = (weight[nearest] for weight in tally.typical)
+        typical = np.array([event, non_event, event, non_event]).T
     if sample.design.ids is None:
-        return Confusion(counts, squares, squares[:, :, None] * np.eye(4))
-    return Confusion(counts, squares, _unit_products(sample, np.searchsorted(sample.p, cuts)), True)
+        return Confusion(counts, squares, squares[:, :, None] * np.eye(4), False, typical)
+    return Confusion(counts, squares, _unit_products(sample, np.searchsorted(sample.p, cuts)), True, typical)
 
 
 @remembered

@@ -7,19 +7,53 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Floats, Ints, dot
-from .special import normal_quantile, student_quantile
+from .special import normal_quantile, student_quantile, student_tail
+
+FEWEST_IDS = 3
 
 
 @dataclass(frozen=True)
 class Spread:
-    """A standard error, and the degrees of freedom with which it is known."""
+    """A standard error, and the degrees of freedom with which it is known.
+
+    `one_mistake` is how far the estimate would move, on average, if one row had had the other outcome.
+    """
 
     se: float
     df: float = math.inf
+    one_mistake: float = 0.0
 
     def margin(self, confidence: float) -> float:
         q = (1 + confidence) / 2
         return self.se * (normal_quantile(q) if math.isinf(self.df) else student_quantile(q, self.df))
+
+    def reach_of_mistakes(self, confidence: float) -> float:
+        """The signed reach of an interval that allows for mistakes too rare to have been seen; 0 if it needs none.
+
+        A sample can miss something that is expected 3.7 times, once in 40. No standard error can show that, and it
+        matters where one confident mistake outweighs many ordinary rows. Up to half the margin, it is ignored.
+        """
+        margin = self.margin(confidence)
+        unseen = -math.log((1 - confidence) / 2) * self.one_mistake
+        if not abs(unseen) > margin / 2:
+            return 0.0
+        return math.copysign(math.sqrt(0.75 * margin**2 + unseen**2), unseen)
+
+    def normal_deviate(self, size: float) -> float:
+        """The z that is as rare as a deviation of this size, which is 0 or more."""
+        if self.se < 1e-150:
+            return math.inf if size > 1e-100 else 0.0
+        t = size / self.se
+        if math.isinf(self.df):
+            return t
+        return -normal_quantile(min(max(student_tail(t, self.df), 1e-300), 0.5))
+
+
+def kurtosis_df(squares: float, fourth_powers: float, units: float) -> float:
+    """Satterthwaite's degrees of freedom for a sum of the units' squares, to three digits."""
+    if squares < 1e-140:
+        return units - 1
+    return float(f"{min(units - 1, 2 / max(fourth_powers / squares**2 - 1 / units, 1e-12)):.3g}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +86,11 @@ class Design:
         relative = self.given_weight / self.given_weight.max()
         return relative / relative.mean()
 
+    @cached_property
+    def scale(self) -> float:
+        """The factor that turns totals of `weight` back into the units of the user's weights."""
+        return 1.0 if self.given_weight is None else float(self.given_weight.sum()) / self.total
+
     @property
     def square(self) -> Floats:
         """What each row adds to a variance, per unit of squared deviation."""
@@ -82,6 +121,11 @@ class Design:
     def units(self) -> float:
         return self.total if self.ids is None else float(self.unit.max() + 1)
 
+    @cached_property
+    def largest_unit(self) -> float:
+        """The most observations that share an id."""
+        return 1.0 if self.ids is None else float(np.bincount(self.unit, self.count).max())
+
     def mean(self, values: Floats) -> float:
         return dot(self.weight, values) / self.total
 
@@ -105,8 +149,7 @@ class Design:
         spread = self.simple_spread(squares)
         if self.units < 2 or squares < 1e-140:
             return spread
-        df = min(self.units - 1, 2 / max(fourth_powers / squares**2 - 1 / self.units, 1e-12))
-        return Spread(spread.se, float(f"{df:.3g}"))
+        return Spread(spread.se, kurtosis_df(squares, fourth_powers, self.units))
 
     def simple_spread(self, sum_of_squares: float) -> Spread:
         return Spread(math.sqrt(sum_of_squares * self.units / (self.units - 1)) if self.units > 1 else math.nan)

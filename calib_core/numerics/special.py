@@ -18,6 +18,11 @@ def two_sided_p(z: float) -> float:
     return 2 * normal_tail(abs(z))
 
 
+def student_tail(t: float, df: float) -> float:
+    """P(T > t), for t of 0 or more."""
+    return normal_tail(t) if df > 1e6 else beta_cdf(df / (df + t * t), df / 2, 0.5) / 2
+
+
 def chi_square_tail(x: float, df: int) -> float:
     """P(X > x), as the finite sum that whole degrees of freedom allow."""
     if x <= 0 or math.isinf(x):

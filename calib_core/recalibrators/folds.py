@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calib_core.numerics.arrays import Floats, Ints
-from calib_core.numerics.cells import Resampling
+from calib_core.numerics.cells import Resampling, binomial_rates
 from calib_core.numerics.design import Design
 
 MOST_EXPANDED = 2_000_000
@@ -32,6 +32,18 @@ def _dealt(strata: Ints, count: int, generator: "np.random.Generator") -> Ints:
     return fold
 
 
+def _shared_out(cases: Floats, count: int, generator: "np.random.Generator") -> Floats:
+    """Each row's cases in each fold. Not numpy's multinomial, whose draws differ between its releases."""
+    pieces, left = np.zeros((len(cases), count)), cases.copy()
+    for fold in range(count - 1):
+        rows = np.flatnonzero(left)
+        shares = binomial_rates(generator, left[rows], np.full(len(rows), 1 / (count - fold)), 1)[:, 0]
+        pieces[rows, fold] = (shares * left[rows]).round()
+        left -= pieces[:, fold]
+    pieces[:, -1] = left
+    return pieces
+
+
 def assign_folds(y: Ints, p: Floats, design: Design, count: int, seed: int) -> Folds:
     """`p` is models or classes by rows. It only fixes an order, so that the same rows get the same folds."""
     generator = Resampling(seed=seed).generator(8)
@@ -47,7 +59,7 @@ def assign_folds(y: Ints, p: Floats, design: Design, count: int, seed: int) -> F
         return Folds(fold, design)
     if design.total > MOST_EXPANDED:
         pieces = np.empty((len(y), count))
-        pieces[order] = generator.multinomial(design.weight[order].astype(np.int64), np.full(count, 1 / count))
+        pieces[order] = _shared_out(design.weight[order], count, generator)
     else:
         cases = np.repeat(order, design.weight[order].astype(np.intp))
         pieces = np.bincount(cases * count + _dealt(y[cases], count, generator), minlength=len(y) * count).astype(float)

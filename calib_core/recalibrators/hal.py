@@ -19,7 +19,7 @@ from calib_core.numerics.sample import Sample, Tally
 from .base import FitOptions, Method, Parameters
 from .folds import assign_folds
 from .formulas import ARRAYS, Operations, log_odds, sigmoid
-from .stepwise import certainty_limit
+from .stepwise import certainty_limit, guarded_totals
 
 HINGES, STEPS, INNER_FOLDS, POOLED_CELLS = 50, 200, 5, 400
 # Keeps order 1 strictly increasing, so that it preserves AUC.
@@ -163,7 +163,7 @@ def _fit_steps(sample: Sample, options: FitOptions) -> Parameters:
     tally = sample.tally
     starts = mass_starts(tally.cumulative, STEPS + 1)
     penalty = _chosen_penalty(sample, starts, Steps, options.seed) if options.hal_penalty else 0.0
-    rates = Steps(np.add.reduceat(tally.w, starts), np.add.reduceat(tally.w1, starts)).solve(penalty)
+    rates = Steps(*(np.add.reduceat(totals, starts) for totals in guarded_totals(sample))).solve(penalty)
     limit = 1e-12 if options.hal_penalty else certainty_limit(sample)
     rates = np.clip(rates, limit, 1 - limit)
     rises = run_starts(rates)

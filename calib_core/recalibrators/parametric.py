@@ -18,9 +18,15 @@ PLATT = "Platt (1999), Advances in Large Margin Classifiers"
 
 
 def _smoothed_events(tally: Tally) -> Floats:
-    """Platt's targets, a little inside 0 and 1, keep the fit finite under separation."""
+    """Platt's targets, a little inside 0 and 1, keep the fit finite under separation.
+
+    About one row of each outcome is given to the other. It is a light row, or heavy non-events would swamp the events.
+    """
     require_both_outcomes(tally)
-    return tally.w1 * ((tally.events + 1) / (tally.events + 2)) + tally.w0 / (tally.non_events + 2)
+    non_event, event = tally.mean_row_weights
+    lighter = min(non_event, event)
+    given = tally.w0 * (lighter / (tally.non_events + 2 * non_event))
+    return tally.w1 * (1 - lighter / (tally.events + 2 * event)) + given
 
 
 def _regress(terms: list[Floats], weight: Floats, events: Floats) -> tuple[list[float], float]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from calib_core.numerics.arrays import Floats, distinct
 from calib_core.numerics.cells import Cells
-from calib_core.numerics.isotonic import isotonic_fit
+from calib_core.numerics.isotonic import Blocks, isotonic_fit, pool_violators
 from calib_core.numerics.logistic import require_both_outcomes
 from calib_core.numerics.sample import Sample
 
@@ -15,22 +15,43 @@ from .formulas import Operations
 
 
 def certainty_limit(sample: Sample) -> float:
-    return 1 / (2 * sample.design.total)
+    """Half a row's share of the weight, for a row of the lighter outcome."""
+    return min(sample.tally.mean_row_weights) / (2 * sample.tally.total)
+
+
+def guarded_totals(sample: Sample) -> tuple[Floats, Floats]:
+    """The weight and the events at each distinct p, for a fit in steps.
+
+    Where only one control in 100 is drawn, some 99 lie unseen above the highest one. Without them the top step would
+    hold cases alone, and promise certainty. Where events are the heavier, the same goes for the bottom step.
+    """
+    tally = sample.tally
+    if tally.typical is None:
+        return tally.w, tally.w1
+    non_event, event = tally.typical
+    non_events, events = tally.w0.copy(), tally.w1.copy()
+    non_events[-1] += max(non_event[-1] - event[-1], 0)
+    events[0] += max(event[0] - non_event[0], 0)
+    return non_events + events, events
+
+
+def _steps(sample: Sample) -> Blocks:
+    require_both_outcomes(sample.tally)
+    return isotonic_fit(sample) if sample.tally.typical is None else pool_violators(*guarded_totals(sample))
 
 
 def _through(sample: Sample, knots: Floats, values: Floats) -> Parameters:
-    require_both_outcomes(sample.tally)
     return {"knots": knots.tolist(), "values": np.maximum.accumulate(values).tolist(), "limit": certainty_limit(sample)}
 
 
 def _fit_isotonic(sample: Sample, options: FitOptions) -> Parameters:
-    fit = isotonic_fit(sample)
+    fit = _steps(sample)
     corners = distinct(np.concatenate([fit.starts, fit.ends]))
     return _through(sample, sample.tally.p[corners], fit.rate[np.searchsorted(fit.starts, corners, "right") - 1])
 
 
 def _fit_centred(sample: Sample, options: FitOptions) -> Parameters:
-    fit = isotonic_fit(sample)
+    fit = _steps(sample)
     return _through(sample, Cells(sample, fit.starts).p, fit.rate)
 
 

@@ -12,7 +12,7 @@ from calib_core.study.study import Study, Subject
 from . import lanes
 from .blocks import Cell, Content, Estimate, Figure, Group, Heading, Number, Scrubber, Table, Text
 from .chart import Axis, Chart
-from .tables import CONFUSION_CELLS, estimate, in_given_weights, interval_note
+from .tables import CONFUSION_CELLS, estimate, interval_note
 
 EXPECTED_COST = Term(
     "expected_cost",
@@ -63,7 +63,7 @@ def _terms(study: Study) -> list[Term]:
 def _explorer_column(study: Study, subject: Subject, positions: Floats) -> list[list[Number]]:
     """One model's numbers, as table rows by slider positions."""
     matrix, z = confusion_at(subject.sample, positions), study.options.resampling.z
-    counts = (matrix.counts * in_given_weights(subject.sample)).T.tolist()
+    counts = (matrix.counts * subject.sample.design.scale).T.tolist()
     rows = [[Number(count, "count") for count in own] for own in counts]
     for term in _terms(study):
         if costs := term is EXPECTED_COST and study.settings.costs:

@@ -5,10 +5,20 @@ import numpy as np
 from calib_core.errors import Undefined, counted, quoted
 from calib_core.metrics import Measure
 from calib_core.metrics.base import Term
-from calib_core.metrics.lanes import NO_BOUND, Lane, lane_ladder, lanes_at, more_rows_needed, safe_lane
+from calib_core.metrics.lanes import (
+    NO_BOUND,
+    Lane,
+    candidate_lanes,
+    lane_ladder,
+    lanes_at,
+    more_rows_needed,
+    rows_to_certify,
+    safe_lane,
+)
 from calib_core.metrics.verdict import FEW_VALUES
 from calib_core.numerics.arrays import Ints, remembered
-from calib_core.numerics.confusion import ALL, FN, FP, confusion_at
+from calib_core.numerics.confusion import FN, FP, confusion_counts
+from calib_core.numerics.design import Design
 from calib_core.numerics.sample import Sample
 from calib_core.study.steps import each
 from calib_core.study.study import Study, Subject
@@ -52,10 +62,10 @@ def _three_lanes(sample: Sample, hold: float, approve: float, threshold: float) 
     first, end = np.searchsorted(sample.p, [hold, approve]).tolist()
     middle = Lane(threshold, 0, 0, 0)
     if end > first:
-        matrix = confusion_at(sample.take(np.arange(first, end)), np.array([threshold]))
+        (counts,) = confusion_counts(sample.take(np.arange(first, end)), np.array([threshold]))
         weight = float(sample.design.weight[first:end].sum())
-        wrong_share, units = (matrix.total(FP + FN) / matrix.total(ALL)).item(), matrix.effective_units(ALL).item()
-        middle = Lane(threshold, weight, weight * wrong_share, units)
+        wrong_share = float(counts @ (FP + FN) / counts.sum())
+        middle = Lane(threshold, weight, weight * wrong_share, weight / sample.design.largest_unit)
     lanes = [lanes_at(sample, np.array([hold]), False)[0], middle, lanes_at(sample, np.array([approve]), True)[0]]
     wrong = sample.y != (sample.p >= min(max(threshold, hold), approve))
     parts = slice(first), slice(first, end), slice(end, None)
@@ -107,10 +117,71 @@ def lane_table(study: Study, subjects: list[Subject], names: list[str], title: s
         f"An error is {mistake}. Bounds are one-sided {study.level} Clopper-Pearson, and hold for cuts chosen "
         "before seeing these data."
     )
-    if subjects[0].sample.design.ids is not None:
-        note += " They count ids, not rows."
+    design = subjects[0].sample.design
+    if design.sampled:
+        columns = [
+            "Lane",
+            "Rows",
+            "Share, weighted",
+            "Per 1,000, weighted",
+            "Errors",
+            "Error rate, weighted",
+            columns[-1],
+        ]
+        note = f"An error is {mistake}. Rows and Errors count rows; shares and rates are weighted."
+    elif design.ids is not None:
+        note += f" {_allowance_for_ids(design)}"
     certified = f"Certified at {show(settings.max_lane_error, 'percent')}"
     return Table(title, ["Predictions"] * (len(subjects) > 1) + [*columns, certified], rows, note)
+
+
+def _allowance_for_ids(design: Design) -> str:
+    return (
+        f"Bounds are on the share of rows that are wrong, among new ids of up to {counted(design.largest_unit, 'row')} "
+        "each, the most seen here. They allow for all the rows of such an id being wrong together."
+    )
+
+
+def _why_none(study: Study, sample: Sample, approve: bool) -> str:
+    """What stopped the search, and what would help."""
+    settings, show = study.settings, study.show
+    target, confidence = settings.max_lane_error, settings.confidence
+    (preset,) = lanes_at(sample, np.array([settings.approve_from if approve else settings.hold_below]), approve)
+    if preset.passes(target, confidence):
+        return f"the cut at {show(preset.cut, 'cut')} is, provided that it was chosen before seeing these data"
+    if more := more_rows_needed(sample, approve, target, confidence):
+        ids = "" if sample.design.ids is None else ", in new ids no larger than these,"
+        return f"about {counted(more, 'more labelled row')}{ids} would be needed, if errors stay as rare as here"
+    candidates = candidate_lanes(sample, approve, target, confidence)
+    if not candidates:
+        return "no cut gives such a lane"
+    first, end = candidates[0], "highest" if approve else "lowest"
+    text = (
+        f"the search stopped at its first lane, the {counted(first.weight, 'row')} with the {end} predictions, which "
+        f"{'has' if first.weight == 1 else 'have'} {counted(first.wrong, 'error')}"
+    )
+    if first.error_rate < target and first.units < rows_to_certify(0, target, confidence):
+        return f"{text}; that is too few independent rows to show anything"
+    if wider := next((lane for lane in reversed(candidates) if lane.passes(target, confidence)), None):
+        return (
+            f"{text}. The wider lane cut at {show(wider.cut, 'cut')} has {show(wider.error_rate, 'percent')} errors; "
+            "to certify it, set that cut and test it on new rows"
+        )
+    return f"{text}, so more rows alone are unlikely to help"
+
+
+def _what_it_takes_in(study: Study, sample: Sample, lane: Lane, approve: bool) -> str:
+    """A low error rate can come from a rare outcome alone, so this says how much of that outcome the lane takes."""
+    tally, show = sample.tally, study.show
+    text = f"takes in {show(lane.weight / tally.total, 'percent')} of rows"
+    total = tally.non_events if approve else tally.events
+    if not total:
+        return text
+    nouns = ("wrong top label", "right top label") if study.multiclass else ("non-event", "event")
+    noun = nouns[0] if approve else nouns[1]
+    if lane.weight >= tally.total:
+        return f"takes in every row, and so every {noun}: they are rare enough without the model"
+    return f"{text}, with {lane.wrong:,.0f} of the {counted(total, noun)}"
 
 
 def _safe_cut(study: Study, subject: Subject, approve: bool) -> tuple[list[Cell], str]:
@@ -122,28 +193,19 @@ def _safe_cut(study: Study, subject: Subject, approve: bool) -> tuple[list[Cell]
     try:
         lane = safe_lane(sample, approve, target, confidence)
         if lane is None:
-            more = more_rows_needed(sample, approve, target, confidence)
-            outlook = (
-                "no lane of any useful size does that well, so more rows are unlikely to help"
-                if more is None
-                else f"about {counted(more, 'more labelled row')} would be needed, if errors stay as rare as here"
+            raise Undefined(
+                f"no {name} cut found by searching is certified at {goal}; {_why_none(study, sample, approve)}"
             )
-            preset = lanes_at(sample, np.array([settings.approve_from if approve else settings.hold_below]), approve)[0]
-            if preset.passes(target, confidence):
-                outlook = (
-                    f"the cut at {show(preset.cut, 'cut')} is, provided that it was chosen before seeing these data"
-                )
-            raise Undefined(f"no {name} cut found by searching is certified at {goal}; {outlook}")
-        share = lane.weight / sample.tally.total
         measure = Measure(lane.cut, note=f"certified at {goal}")
         cells = [
             Number(lane.weight, "count"),
-            Number(share, "percent"),
+            Number(lane.weight / sample.tally.total, "percent"),
             Number(lane.wrong, "count"),
             Number(lane.error_rate, "percent"),
         ]
         side = "approving from" if approve else "holding below"
-        text = f"{side} {show(lane.cut, 'cut')} is certified at {goal}, and takes in {show(share, 'percent')} of rows"
+        contents = _what_it_takes_in(study, sample, lane, approve)
+        text = f"{side} {show(lane.cut, 'cut')} is certified at {goal}, and {contents}"
     except Undefined as reason:
         measure, text = Measure(None, note=str(reason)), str(reason)
     term = SAFE_CUTS[approve]
@@ -200,9 +262,13 @@ def build(study: Study) -> Content:
     yield lane_table(study, subjects, [subject.name for subject in subjects])
     columns = ["Predictions"] * (len(subjects) > 1) + ["Lane", "Cut", "Rows", "Share", "Errors", "Error rate"]
     note = (
-        "These allow for the search over cuts. They are for the predictions as given, not for recalibrated "
-        "ones. Use all their digits, as rounding changes the lane."
+        f"With {study.level} confidence, at most {study.show(study.settings.max_lane_error, 'percent')} of the rows "
+        "that enter a certified lane are wrong, among new rows drawn like these. That allows for the search over cuts. "
+        "It is for the predictions as given, not for recalibrated ones. Use all of a cut's digits, as rounding changes "
+        "the lane."
     )
+    if (design := subjects[0].sample.design).ids is not None and not design.sampled:
+        note += f" {_allowance_for_ids(design)}"
     yield Table("Safe thresholds", columns, [row for row, _ in cuts], note)
     yield Group(
         "pair", (yield from each("Bounding error rates", [True, False], lambda side: _coverage_chart(study, side)))

@@ -3,6 +3,7 @@
 from calib_core.errors import Undefined, listed
 from calib_core.metrics import METRICS, multiclass
 from calib_core.metrics.lanes import NO_BOUND
+from calib_core.recalibrators import METHODS
 from calib_core.settings import SPECS, as_text
 from calib_core.study.cautions import understood
 from calib_core.study.held_out import make_plan
@@ -46,9 +47,9 @@ def _data(study: Study) -> str:
     design = study.dataset.evaluation.design
     text = f"Calibration Calculator {VERSION} analysed {'; '.join(phrase for phrase, _ in understood(study))}."
     if design.sampled:
-        text += (
-            " Estimates are weighted, and their uncertainty follows the rows (sandwich errors, Kish's effective size)."
-        )
+        text += " Estimates are weighted, and their uncertainty follows the rows (sandwich errors, effective sizes)."
+        if any(subject.sample.outcome_weights for subject in study.models):
+            text += " The weights depend on the outcome, as in a case-control sample; variances allow for that."
     if design.frequency:
         text += " Each row counts as many cases as its frequency."
     if design.ids is not None:
@@ -92,10 +93,11 @@ def _verdict(study: Study) -> str:
     tolerance = study.settings.tolerance
     limit = "a tenth of the rarer outcome's share" if tolerance is None else f"{tolerance:g}"
     families = listed(["groups"] * bool(study.groupings) + ["classes"] * study.multiclass)
+    local = "" if tolerance is None else ", and by more than the tolerance"
     return (
         "The verdict combines the Kuiper test and the score test for slope 1, each at half the level, with a check "
-        "that no range of predictions is off by more than 0.10 or by a factor of two in odds. It is within tolerance "
-        f"when that check passes and the whole interval for the mean gap is below {limit}."
+        f"that no range of predictions is off by more than 0.10 or by a factor of two in odds{local}. It is within "
+        f"tolerance when that check passes and the whole interval for the mean gap is below {limit}."
     ) + (f" P-values across {families} were adjusted by Holm's method." if families else "")
 
 
@@ -106,10 +108,14 @@ def _recalibration(study: Study) -> Steps[str]:
         plan = yield from make_plan(study)
     except Undefined as reason:
         return f"Recalibration was not assessed: {reason}."
+    text = f"Recalibration ({listed((method.label for method in methods_to_try(study)), 20)}) was {plan.description}."
+    if study.settings.recalibration in METHODS:
+        return f"{text} The method was chosen by the user."
+    if study.raw:
+        return f"{text} Of the methods with rows enough, the simplest of the near-equals was recommended."
     return (
-        f"Recalibration ({listed((method.label for method in methods_to_try(study)), 20)}) was {plan.description}. A "
-        "method was recommended only if miscalibration was found and held-out log loss fell; among "
-        "near-equals, the simplest."
+        f"{text} A method was recommended only if miscalibration was found and not confined to some groups, there were "
+        "rows enough for it, and held-out log loss fell by more than chance; among near-equals, the simplest."
     )
 
 

@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 
-from calib_core.errors import Notice, Undefined, counted, listed, quoted
+from calib_core.errors import Notice, Undefined, counted, listed
 from calib_core.metrics.base import Term
-from calib_core.metrics.verdict import INCONCLUSIVE, MISCALIBRATED
 from calib_core.recalibrators import METHODS
 from calib_core.study.held_out import predictions
-from calib_core.study.recommendation import Contest, Entrant, contest
+from calib_core.study.recommendation import Contest, Entrant, contest, rarer_fitting_rows
 from calib_core.study.steps import Progress
 from calib_core.study.study import Study, term_of
 
-from . import before_after
+from . import advice, before_after
 from .blocks import Cell, Content, Estimate, Group, Heading, Number, Picker, Scope, Table, Text, gathered
 from .tables import estimate
 
@@ -24,7 +23,7 @@ def build(study: Study) -> Content:
     except Undefined as reason:
         yield Notice("warning", f"Recalibration cannot be judged on held-out rows: {reason}.")
         return
-    yield from (Text(advice(study, own), lead=True) for own in contests)
+    yield from (Text(advice.on_recalibration(study, own), lead=True) for own in contests)
     yield from _too_few_rows(study, contests[0])
     choices = [("compare", "Compare the usual methods"), ("compare_all", "Compare every method")]
     unsuited = "prevalence" if study.multiclass else "matrix"
@@ -38,48 +37,17 @@ def build(study: Study) -> Content:
             details = yield from gathered(before_after.build(study, own, own.shown))
             own.release(own.before, own.shown)
             title = f"Before and after: {own.shown.method.label}" + (
-                "" if own.recommended or own.is_prescribed else " (not recommended)"
+                "" if own.recommended or own.is_chosen else " (not recommended)"
             )
             yield from [Heading(title), *details] if len(contests) == 1 else [Group("folded", details, title)]
 
 
-def advice(study: Study, result: Contest) -> str:
-    name, best = "the model" if study.multiclass else quoted(result.subject.model), result.shown
-    if best is None:
-        return f"No recalibration of {name} could be fitted; the table says why."
-    if result.is_prescribed:
-        source, target = (study.show(rate or 0) for rate in (study.settings.source_rate, study.settings.target_rate))
-        return (
-            f"The shift of {name} from an event rate of {source} to {target} is a fixed map; nothing is fitted. The "
-            f"results below are a fair test of it only if these rows, whose event rate is "
-            f"{study.show(result.subject.sample.tally.rate)}, come from the target population."
-        )
-    after = study.show(best.log_loss, "number")
-    if study.raw:
-        return f"Turn {name} into probabilities with: {best.method.label}. Its held-out log loss is {after}."
-    if result.recommended:
-        before = study.show(result.before.log_loss, "number")
-        simplest = " It is the simplest of the methods that do about equally well." * (
-            best.log_loss > min(entrant.log_loss for entrant in result.entrants)
-        )
-        return (
-            f"Recalibrate {name} with: {best.method.label}. Held-out log loss falls from {before} to {after}.{simplest}"
-        )
-    if result.verdict == MISCALIBRATED:
-        return f"Leave {name} alone for now: it is miscalibrated, but no method tried lowers held-out log loss."
-    reason = "no miscalibration was detected" if result.verdict == INCONCLUSIVE else "it is within tolerance"
-    return f"Leave {name} alone: {reason}, so a fitted map would mostly add noise."
-
-
 def _too_few_rows(study: Study, result: Contest) -> Content:
-    plan = result.plan
-    samples = plan.fitting.classes.classes if study.multiclass else [plan.fitting.sample(0)]
-    rarer = min(sample.rarer_rows for sample in samples)
+    rarer = rarer_fitting_rows(study, result.plan, result.subject.index)
     if short := [entrant.method for entrant in result.entrants if entrant.method.events_needed > rarer]:
         needs = listed(f"{method.label.lower()} (about {method.events_needed})" for method in short)
-        yield Notice(
-            "warning", f"The rarer outcome has {counted(rarer, 'row')} to fit on, which is too few for {needs}."
-        )
+        rows = counted(rarer, "row" if result.plan.fitting.design.ids is None else "independent row")
+        yield Notice("warning", f"The rarer outcome has {rows} to fit on, which is too few for {needs}.")
 
 
 def _comparison(study: Study, result: Contest) -> Content:
@@ -93,7 +61,7 @@ def _comparison(study: Study, result: Contest) -> Content:
         )
         scope, ranking = Scope.of(own), entrant.auc(options)
         cells: list[Cell] = [
-            entrant.method.label + "\u00a0✓" * (entrant is (result.recommended or before) and not result.is_prescribed)
+            entrant.method.label + "\u00a0✓" * (entrant is (result.recommended or before) and not result.is_chosen)
         ]
         for key in ("log_loss", "brier"):
             cells.append(estimate(study, own, key))
@@ -134,7 +102,9 @@ def _comparison(study: Study, result: Contest) -> Content:
     ]
     note = f"Changes are from leaving it alone, with paired {study.level} intervals; below 0 is a gain."
     if not result.is_prescribed:
-        note = f"Held out: {result.plan.description}. {note} ✓ is the recommendation."
+        note = f"Held out: {result.plan.description}. {note}"
+    if not result.is_chosen:
+        note += " ✓ is the recommendation."
     if study.multiclass:
         note += " Temperature and matrix scaling fit all classes at once; the others fit each against the rest."
     yield Table("Methods on held-out rows", columns, rows, note)

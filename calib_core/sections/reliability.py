@@ -32,7 +32,7 @@ from .tables import interval_note, metric_table, threshold_table
 
 ERRORS = ("ece", "mce", "rmsce", "debiased_error", "sweep_error", "smooth_ece", "ici", "e50", "e90", "emax")
 LEVEL = ("n", "events", "oe_ratio", "slope", "intercept_with_slope", "intercept_in_the_large")
-TESTS = ("kuiper_p", "spiegelhalter_z", "spiegelhalter_p", "hosmer_lemeshow_p")
+TESTS = ("kuiper_p", "slope_p", "spiegelhalter_z", "spiegelhalter_p", "hosmer_lemeshow_p")
 SCORES = ("brier", "mcb", "dsc", "unc", "scaled_brier", "log_loss", "mcb_log", "dsc_log", "unc_log")
 BIN_INTERVALS = {"wilson": "Wilson", "clopper_pearson": "Clopper-Pearson", "normal": "normal", "bootstrap": "bootstrap"}
 

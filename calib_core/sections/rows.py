@@ -17,14 +17,18 @@ def back_test(study: Study, subject: Subject) -> Table:
     sample = subject.sample
     tally, cells = sample.tally, Cells(sample, np.arange(len(sample.tally.p)))
     rows: list[list[Cell]] = []
-    for p, count, rate, size in np.column_stack([tally.p, tally.rows, cells.rate, cells.effective_rows]).tolist():
-        events = rate * size
-        tests = binomial_at_least(events, size, p), beta_cdf(p, events + 0.5, size - events + 0.5)
-        counts = (Number(value, "count") for value in (count, p * count, rate * count))
+    trials = cells.effective_rows * cells.drawn_per_effective_row
+    given = np.column_stack([tally.p, tally.rows, tally.w * sample.design.scale, cells.rate])
+    drawn = np.column_stack([cells.as_drawn(tally.p), trials, trials * cells.as_drawn(cells.rate)])
+    for (p, count, weight, rate), (chance, size, events) in zip(given.tolist(), drawn.tolist(), strict=True):
+        tests = binomial_at_least(events, size, chance), beta_cdf(chance, events + 0.5, size - events + 0.5)
+        counts = (Number(value, "count") for value in (count, p * weight, rate * weight))
         rows.append([Number(p), *counts, Number(rate), *(Number(value, "p") for value in tests)])
     note = "One-sided: a small p-value says that the prediction is too low. Both tests assume independent events."
     if not sample.design.simple:
         note += " They are approximate here, being taken on effective rows."
+    if sample.design.sampled:
+        note += " Expected and observed events are sums of weights."
     columns = ["Prediction", "Rows", "Expected", "Observed", "Observed rate", "Binomial p", "Jeffreys p"]
     return Table(f"Back-test by value: {subject.name}", columns, rows, note)
 

@@ -7,12 +7,12 @@ import numpy as np
 from calib_core.data.groups import Grouping
 from calib_core.errors import counted, listed, quoted
 from calib_core.metrics.base import Term
-from calib_core.metrics.verdict import MISCALIBRATED
+from calib_core.metrics.verdict import INCONCLUSIVE, MISCALIBRATED
 from calib_core.study.steps import each
 from calib_core.study.study import Study, Subject, evaluate, term_of
 from calib_core.study.verdicts import Finding, group_findings, groups_test_every_class
 
-from . import wording
+from . import advice, wording
 from .blocks import Cell, Content, Figure, Heading, Number, Table, Text
 from .chart import Axis, Chart
 from .diagrams import MOST_SMALL_DIAGRAMS, probability_axis, series_of, small_diagrams
@@ -32,6 +32,7 @@ def build(study: Study) -> Content:
             by_model.append((yield from group_findings(study, subject)))
             yield from each("Judging groups", by_model[-1], lambda finding: finding.key)
             yield Text(_overview(study, subject, by_model[-1]), lead=True)
+    yield from advice.untested_groups(study, sum(finding.is_untested for finding in by_model[0]))
     for grouping in study.groupings:
         # One list per group, holding that group's finding for each model.
         groups = [list(own) for own in zip(*by_model, strict=True) if own[0].subject.group_by == grouping.name]
@@ -52,18 +53,23 @@ def build(study: Study) -> Content:
 
 
 def _overview(study: Study, subject: Subject, findings: list[Finding]) -> str:
-    several = len(study.groupings) > 1
-    off = [
-        f"{own.subject.group_by} = " * several + (own.subject.group or "")
-        for own in findings
-        if own.key == MISCALIBRATED
-    ]
-    name, count = "The model" if study.multiclass else quoted(subject.model), counted(len(findings), "group")
-    if len(off) == len(findings) > 1:
-        return f"{name} is miscalibrated in each of its {count}."
+    def label(group: Subject) -> str:
+        return f"{group.group_by} = {group.group}" if len(study.groupings) > 1 else group.group or ""
+
+    name = "The model" if study.multiclass else quoted(subject.model)
+    tested = [finding for finding in findings if not finding.is_untested]
+    if not tested:
+        return f"{name} cannot be tested in any of its {counted(len(findings), 'group')}."
+    off = [label(finding.subject) for finding in tested if finding.key == MISCALIBRATED]
+    groups = counted(len(tested), "group" if len(tested) == len(findings) else "testable group")
+    if len(off) == len(tested) > 1:
+        return f"{name} is miscalibrated in each of its {groups}."
     if off:
-        return f"{name} is miscalibrated in {len(off):,} of {count}: {listed(off)}."
-    return f"{name} is judged miscalibrated in none of its {count}, allowing for their number."
+        text = f"{name} is miscalibrated in {len(off):,} of {groups}: {listed(off)}."
+    else:
+        text = f"{name} is judged miscalibrated in none of its {groups}, allowing for their number."
+    small = sum(finding.key == INCONCLUSIVE and finding.facets[0][1].evidence.has_too_few_rows for finding in tested)
+    return f"{text} {counted(small, 'group has', 'groups have')} too few rows to judge." if small else text
 
 
 def _most_suspect(groups: list[list[Finding]], most: int) -> list[list[Finding]]:
@@ -89,7 +95,9 @@ def _table(study: Study, grouping: Grouping, groups: list[list[Finding]]) -> Con
         cells += [] if study.raw else [wording.verdict(study, finding, in_full=False)]
         cells.append(estimate(study, subject, "n"))
         if expected:
-            cells += [Number(float(tally.expected.sum()), "count"), *[Number(tally.events, "count")] * sampled]
+            scale = subject.sample.design.scale
+            cells.append(Number(scale * float(tally.expected.sum()), "count"))
+            cells += [Number(scale * tally.events, "count")] if sampled else []
         return cells + [estimate(study, subject, key) for key in keys]
 
     rows = yield from each("Assessing groups", [finding for own in groups for finding in own], row)
@@ -108,6 +116,8 @@ def _table(study: Study, grouping: Grouping, groups: list[list[Finding]]) -> Con
             " Compare ECE with its floor, not between groups. Verdicts are adjusted by Holm's method; "
             "intervals are not."
         )
+    if sampled and expected:
+        note += " Weighted counts are sums of the weights as given; Rows and Events count rows."
     if study.multiclass:
         every = groups_test_every_class(study)
         note += " Verdicts cover the top label" + (

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from calib_core.errors import Notice, listed, quoted
+from calib_core.errors import Notice
 from calib_core.metrics.corp_noise import band
-from calib_core.metrics.verdict import MISCALIBRATED
+from calib_core.study.advice import advise
 from calib_core.study.steps import Steps, each
 from calib_core.study.study import Study, Subject
-from calib_core.study.verdicts import group_findings, model_finding
 
-from . import wording
+from . import advice, wording
 from .blocks import Content, Group, Text
 from .chart import SMALL
 from .diagrams import MOST_SMALL_DIAGRAMS, corp_diagram, series_of
@@ -58,19 +57,12 @@ def build(study: Study) -> Content:
 
 
 def _verdicts(study: Study) -> Content:
-    hidden = []
+    notices: list[Notice] = []
     for subject in study.models:
-        finding = yield from model_finding(study, subject)
-        yield wording.verdict(study, finding)
-        if finding.key != MISCALIBRATED:
-            groups = yield from group_findings(study, subject)
-            suspects = [own for own in groups if any(j.test_rejects or j.cell_fails for _, j in own.facets)]
-            off = [f"{own.subject.group_by} = {own.subject.group}" for own in suspects if own.key == MISCALIBRATED]
-            if off:
-                model = "The model" if study.multiclass else quoted(subject.model)
-                hidden.append(
-                    f"{model} is miscalibrated in the {'groups' if len(off) > 1 else 'group'} "
-                    f"{listed(off, 4)}, although not as a whole."
-                )
-    for text in hidden:
-        yield Notice("warning", f"{text} See Subgroups.")
+        advised = yield from advise(study, subject)
+        verdict = wording.verdict(study, advised.finding)
+        if advised.finding.is_miscalibrated:
+            verdict = replace(verdict, text=f"{verdict.text} {advice.remedy(advised)}")
+        yield verdict
+        notices += advice.group_notices(study, advised)
+    yield from {notice.text: notice for notice in notices}.values()

@@ -45,14 +45,8 @@ def interval_note(study: Study, floors: bool = False) -> str:
     return "" if study.estimates_only else f"With {study.level} intervals.{floor}"
 
 
-def in_given_weights(sample: Sample) -> float:
-    """The factor that turns totals back into the units of the user's weights."""
-    given = sample.design.given_weight
-    return 1.0 if given is None else float(given.sum()) / sample.tally.total
-
-
 def confusion_rows(study: Study, samples: Sequence[Sample]) -> list[list[Cell]]:
-    counts = [confusion(sample, study.settings.threshold).counts[0] * in_given_weights(sample) for sample in samples]
+    counts = [confusion(sample, study.settings.threshold).counts[0] * sample.design.scale for sample in samples]
     return [[name, *(Number(float(own[k]), "count") for own in counts)] for k, name in enumerate(CONFUSION_CELLS)]
 
 

@@ -1,12 +1,17 @@
 """Verdicts in plain words."""
 
-import numpy as np
-
 from calib_core import metrics
 from calib_core.errors import counted, listed
-from calib_core.metrics.significance import residual_path, residual_z
-from calib_core.metrics.verdict import INCONCLUSIVE, MISCALIBRATED, WITHIN_TOLERANCE, Judgement, Stretch
-from calib_core.numerics.arrays import dot
+from calib_core.metrics import Measure, Metric, Options
+from calib_core.metrics.verdict import (
+    INCONCLUSIVE,
+    MISCALIBRATED,
+    WITHIN_TOLERANCE,
+    Evidence,
+    Judgement,
+    widest_drift,
+)
+from calib_core.numerics.design import FEWEST_IDS
 from calib_core.numerics.sample import Sample
 from calib_core.study.study import TOP_LABEL, Study, Subject
 from calib_core.study.verdicts import Finding
@@ -14,66 +19,72 @@ from calib_core.study.verdicts import Finding
 from .blocks import Scope, Verdict
 
 
-def _widest_drift(sample: Sample) -> Stretch:
-    """The range of predictions over which observed and expected events part most."""
-    tally, path = sample.tally, residual_path(sample)
-    first, end = sorted((int(path.argmin()), int(path.argmax())))
-    inside = slice(first, max(end, first + 1))
-    weight = tally.w[inside].sum()
-    p = tally.p[inside]
-    return Stretch(p[0], p[-1], dot(tally.w[inside], p) / weight, min(tally.w1[inside].sum() / weight, 1))
+def _unless_one(study: Study, metric: Metric, sample: Sample) -> Measure | None:
+    """The very estimate that the tables show, if its interval leaves out 1."""
+    measure = metric.evaluate(sample, Options(resampling=study.options.resampling))
+    return None if measure.low is None or measure.high is None or measure.low <= 1 <= measure.high else measure
 
 
-def _which_way(judgement: Judgement, stretch: Stretch, top_label: bool) -> str:
-    evidence = judgement.evidence
-    sample, z = evidence.sample, evidence.resampling.z
-    level, slope = residual_z(sample, np.ones(len(sample.tally.p))), evidence.tests.slope_z
-    low, high = ("underconfident", "overconfident") if top_label else ("too low", "too high")
-    faults = {abs(level): f"{low if level > 0 else high}{'' if top_label else ' on average'}"}
-    if not top_label:
-        faults[abs(slope)] = "overconfident (too extreme)" if slope < 0 else "underconfident (too moderate)"
-    strongest_first = [faults[size] for size in sorted(faults, reverse=True) if size > z]
-    local = f"{low if stretch.observed > stretch.predicted else high} in part of their range"
-    return " and ".join(strongest_first) or local
+def _faults(study: Study, sample: Sample) -> list[str]:
+    """A wrong level and a wrong spread, each with the number that shows it."""
+    faults = []
+    if (level := _unless_one(study, metrics.oe_ratio, sample)) and level.value is not None:
+        way = "low" if level.value > 1 else "high"
+        faults.append(f"too {way} on average (O:E {study.show(level.value, 'number')})")
+    if (slope := _unless_one(study, metrics.slope, sample)) and slope.value is not None:
+        way = "overconfident (too extreme:" if slope.value < 1 else "underconfident (too moderate:"
+        if (slope.high or 0) < 0:
+            way = "in the wrong order (higher ones have fewer events:"
+        faults.append(f"{way} slope {study.show(slope.value, 'number')})")
+    return faults
 
 
 def _fault(study: Study, facet: Subject, judgement: Judgement) -> str:
-    show, top_label = study.show, facet.class_name == TOP_LABEL
-    stretch = judgement.evidence.worst_cell[1] if judgement.cell_fails else _widest_drift(facet.sample)
+    show, sample = study.show, facet.sample
+    stretch = judgement.evidence.worst_cell[1] if judgement.cell_fails else widest_drift(sample)
+    local = f"too {'low' if stretch.observed > stretch.predicted else 'high'} in part of their range"
     span = show.span(stretch.lowest, stretch.highest)
-    average = f" (on average {show(stretch.predicted)})" if " to " in span else ""
-    rate = "the share right" if top_label else "the observed rate"
-    way = _which_way(judgement, stretch, top_label)
-    return f"predictions are {way}. Where they are {span}{average}, {rate} is {show(stretch.observed)}."
-
-
-def _remedy(study: Study, sample: Sample) -> str:
-    plain = metrics.Options(intervals=False)
-    ranking = metrics.auc.evaluate(sample, metrics.Options(resampling=study.options.resampling))
-    if ranking.value is None:
-        return "With only one outcome in these rows, no remedy can be judged."
-    if (ranking.high or ranking.value) < 0.5:
-        return "Its ranking is worse than chance, so check first that the predictions are for this event."
-    if (ranking.low or ranking.value) <= 0.5:
-        return "Its ranking is not shown to beat chance, so the remedy is a better model, not recalibration."
-    lost, saved = (metric.evaluate(sample, plain).value or 0 for metric in (metrics.mcb, metrics.dsc))
-    sizes = f"MCB {study.show(lost, 'number')} against DSC {study.show(saved, 'number')}"
-    if lost > saved:
-        return f"Recalibration is the remedy: as it stands the model does worse than the base rate ({sizes})."
-    return f"Recalibration is the remedy ({sizes})."
+    details = counted(stretch.rows, "row")
+    if " to " in span:
+        details += f", on average {show(stretch.predicted)}"
+    rate = "share right" if facet.class_name == TOP_LABEL else "observed rate"
+    if sample.design.sampled:
+        rate = f"weighted {rate}"
+    way = " and ".join(_faults(study, sample)) or local
+    return f"predictions are {way}. Where they are {span} ({details}), the {rate} is {show(stretch.observed)}."
 
 
 def _within(study: Study, judgement: Judgement) -> str:
     evidence = judgement.evidence
-    detectable = "A small deviation is still detectable." if judgement.test_rejects else "No deviation is detectable."
+    is_seen = judgement.test_rejects or _faults(study, evidence.sample)
+    detectable = "A small deviation is still detectable." if is_seen else "No deviation is detectable."
     bound, tolerance = study.show(evidence.size[2]), study.show(evidence.tolerance)
     return f"the mean gap is at most {bound}, below the tolerance of {tolerance}. {detectable}"
 
 
+def _cannot_judge(study: Study, evidence: Evidence) -> str | None:
+    sample = evidence.sample
+    if evidence.has_too_few_ids:
+        ids = counted(sample.design.units, "id")
+        return f"it cannot be tested: these rows come from {ids}, and a test needs at least {FEWEST_IDS}."
+    if evidence.has_too_few_rows:
+        rows, events = counted(sample.design.total, "row"), counted(sample.event_rows, "event")
+        return f"too few rows to judge ({rows}, with {events}); the mean gap could be {study.show(evidence.size[2])}."
+    return None
+
+
 def _unsettled(study: Study, judgement: Judgement, with_rows: bool) -> str:
     evidence = judgement.evidence
-    text = f"no miscalibration detected; the mean gap is at most {study.show(evidence.size[2])}."
-    rows = evidence.rows_needed() if with_rows else None
+    text = _cannot_judge(study, evidence)
+    if text is None:
+        bound = f"the mean gap is at most {study.show(evidence.size[2])}."
+        text = f"no miscalibration detected; {bound}"
+        if faults := _faults(study, evidence.sample):
+            text = (
+                f"predictions may be {' and '.join(faults)}, but among the several checks made that could be chance. "
+                f"{_capital(bound)}"
+            )
+    rows = evidence.rows_needed() if with_rows and not evidence.has_too_few_ids else None
     if rows is None:
         return text
     return (
@@ -107,7 +118,7 @@ def _facet_names(facets: list[Subject]) -> str:
 
 
 def verdict(study: Study, finding: Finding, in_full: bool = True) -> Verdict:
-    """`in_full` adds the remedy, or the rows that would settle the question."""
+    """`in_full` adds the rows that would settle the question."""
     subject, key = finding.subject, finding.key
     deciding = [(facet, judgement) for facet, judgement in finding.facets if judgement.key == key]
     if key == MISCALIBRATED:
@@ -127,6 +138,4 @@ def verdict(study: Study, finding: Finding, in_full: bool = True) -> Verdict:
             WITHIN_TOLERANCE: f"Judged on {judged}. Even for the least certain,",
         }[key]
         text = f"{scope} {_facet_name(facet)}: {text}"
-    if key == MISCALIBRATED and in_full:
-        text += " " + _remedy(study, facet.sample)
     return Verdict(Scope.of(subject), key, _capital(text), "" if study.multiclass else subject.model)

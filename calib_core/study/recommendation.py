@@ -15,22 +15,24 @@ from calib_core.errors import Undefined
 from calib_core.metrics import Measure, Options, multiclass, paired
 from calib_core.metrics.base import Point, logit_wald, settle
 from calib_core.metrics.ranking import auc_spread
-from calib_core.metrics.scores import logarithmic_loss, row_losses, squared_loss
-from calib_core.metrics.verdict import MISCALIBRATED
+from calib_core.metrics.scores import logarithmic_loss, row_losses, squared_loss, whole
 from calib_core.numerics.arrays import Floats
 from calib_core.numerics.design import Spread
 from calib_core.numerics.sample import Sample
+from calib_core.numerics.special import normal_quantile
 from calib_core.recalibrators import METHODS, Method
 
+from .advice import Advice, Remedy, advise
 from .held_out import AnyMap, Plan, Trial, make_plan, predictions, run_trials, scored, with_predictions
 from .steps import Steps, each, once
 from .study import Scored, Study, Subject, as_sample, evaluate, split
-from .verdicts import model_finding
 
 USUAL = ("intercept", "temperature", "platt", "beta", "isotonic")
 # A simpler method is a near-equal if it gives up at most one standard error, and this share of the best gain.
 GAIN_GIVEN_UP = 0.2
 MOST_VALUES_KEPT = 3_000_000
+# A held-out likelihood ratio of e^9 is evidence enough, even where it comes from too few rows for a t test.
+DECISIVE_GAIN = 9
 
 
 def methods_to_try(study: Study) -> tuple[Method, ...]:
@@ -124,14 +126,18 @@ class Entrant:
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """`shown` is the recommended entrant or, failing one, the best; None if no fit exists."""
+    """`shown` is the recommended entrant or, failing one, the best; None if no fit exists.
+
+    Raw scores get no `advice`. A method that `is_chosen` by the user is never called recommended.
+    """
 
     subject: Subject
     plan: Plan
     before: Entrant
     entrants: list[Entrant]
     failures: list[Trial]
-    verdict: str | None
+    advice: Advice | None
+    is_chosen: bool
     recommended: Entrant | None
     shown: Entrant | None
 
@@ -165,11 +171,40 @@ def contest(study: Study, subject: Subject) -> Steps[Contest]:
     before, *entrants = yield from once(
         plan, f"entrants {subject.index}", tuple(trials), lambda: each("Scoring recalibrations", fitted, entrant)
     )
-    verdict = None if study.raw else (yield from model_finding(study, subject)).key
-    best = _simplest_of_the_best(entrants, None if study.raw else before)
-    helps = best is not None and (study.raw or (verdict == MISCALIBRATED and best.log_loss < before.log_loss))
+    advice = None if study.raw else (yield from advise(study, subject))
+    is_chosen = study.settings.recalibration in METHODS
+    rarer = rarer_fitting_rows(study, plan, subject.index)
+    supported = [entrant for entrant in entrants if entrant.method.events_needed <= rarer]
+    recommended = None if is_chosen else _recommended(advice, supported, before, study.settings.confidence)
+    shown = recommended or _simplest_of_the_best(supported or entrants, before if advice else None)
     failures = [trial for trial in trials if trial.failure]
-    return Contest(subject, plan, before, entrants, failures, verdict, best if helps else None, best)
+    return Contest(subject, plan, before, entrants, failures, advice, is_chosen, recommended, shown)
+
+
+def rarer_fitting_rows(study: Study, plan: Plan, model: int) -> float:
+    """The rows of the rarest outcome that a map is fitted on. With ids, each counts once at most."""
+    samples = plan.fitting.classes.classes if study.multiclass else [plan.fitting.sample(model)]
+    return min(sample.rarer_units for sample in samples)
+
+
+def _recommended(advice: Advice | None, entrants: list[Entrant], before: Entrant, confidence: float) -> Entrant | None:
+    if advice is None:
+        return _simplest_of_the_best(entrants, None)
+    if advice.remedy is not Remedy.TRY_A_MAP:
+        return None
+    return _simplest_of_the_best([entrant for entrant in entrants if _helps(entrant, before, confidence)], before)
+
+
+def _helps(entrant: Entrant, before: Entrant, confidence: float) -> bool:
+    """Whether the held-out gain is more than chance. A map fitted to a fault that is barely seen overshoots it."""
+    gain, design = before.log_loss - entrant.log_loss, entrant.plan.judged.design
+    if gain <= 0:
+        return False
+    rows = min(design.units, float(whole(as_sample(before.scored)).effective_rows[0]))
+    if gain * rows > DECISIVE_GAIN:
+        return True
+    spread = design.mean_spread(before.losses("log_loss") - entrant.losses("log_loss"))
+    return spread.normal_deviate(gain) > normal_quantile(confidence)
 
 
 def _simplest_of_the_best(entrants: list[Entrant], before: Entrant | None) -> Entrant | None:

@@ -24,6 +24,14 @@ class Finding:
     def key(self) -> str:
         return overall([judgement for _, judgement in self.facets])
 
+    @property
+    def is_miscalibrated(self) -> bool:
+        return any(judgement.is_miscalibrated for _, judgement in self.facets)
+
+    @property
+    def is_untested(self) -> bool:
+        return any(judgement.evidence.has_too_few_ids for _, judgement in self.facets)
+
 
 @remembered
 def _evidence(sample: Sample, resampling: Resampling, tolerance: float | None, family: int) -> Evidence:

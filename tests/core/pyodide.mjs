@@ -23,7 +23,7 @@ sys.path.append("/tests/core")
 import numpy, peers, tricky, text_forms
 warnings.simplefilter("error")
 found = [*map(peers.mismatches, peers.REFERENCE.glob("*.csv")), *map(tricky.case_faults, tricky.ALL_CASES)]
-found += [tricky.large_table_faults(), text_forms.misread()]
+found += [tricky.large_table_faults(), tricky.fold_faults(), text_forms.misread()]
 json.dumps({"bits": 8 * numpy.arange(1).itemsize, "checked": len(found), "faults": sum(found, [])})
 `),
 );

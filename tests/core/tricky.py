@@ -7,7 +7,10 @@ import numpy as np
 from helpers import CASES, estimate, notices
 
 from calib_core import InputError, analyze
+from calib_core.numerics.design import Design
+from calib_core.recalibrators.folds import assign_folds
 
+PINNED_FOLD_SIZES = [607857, 607639, 607622, 608745, 608940]
 ALL_CASES = json.loads((CASES / "cases.json").read_text())
 
 
@@ -26,6 +29,15 @@ def case_faults(case):
             ):
                 faults.append(f"{key} of {group} is {found['value']}, not {wanted}")
     return faults
+
+
+def fold_faults():
+    """The browser has another release of numpy, and must deal large counts into the same folds."""
+    counts = np.array([3e6, 4e4, 700, 90, 12, 1])
+    folds = assign_folds(np.arange(6) % 2, np.linspace(0.1, 0.9, 6)[None], Design(6, counts, True), 5, 0)
+    sizes = np.bincount(folds.fold, folds.design.weight).tolist()
+    whole = np.bincount(folds.rows, folds.design.weight).tolist() == counts.tolist()
+    return [] if whole and sizes == PINNED_FOLD_SIZES else [f"folds of {sizes}"]
 
 
 def large_table_faults():
