@@ -7,7 +7,7 @@ from typing import Any
 
 from calib_core.data.opening import open_table
 from calib_core.data.roles import guess_roles
-from calib_core.errors import InputError, Notice, quoted
+from calib_core.errors import InputError, Notice, listed, quoted
 from calib_core.report import Report
 from calib_core.report.report import SCHEMA
 from calib_core.sections import build_section, included
@@ -17,6 +17,8 @@ from calib_core.study.cautions import notices, understood
 from calib_core.study.steps import Progress, Steps, finish
 from calib_core.study.study import Study, prepare
 from calib_core.version import VERSION
+
+HASHED = {"sha256": "file", "calibration_sha256": "calibration file"}
 
 
 def analyze(data: Any, **settings: Any) -> Report:
@@ -28,7 +30,12 @@ def open_study(data: Any, values: Mapping[str, Any]) -> Steps[Study]:
     settings = Settings.of(values)
     yield Progress("Opening the file", 0)
     table = open_table(data, settings.sheet)
-    calibration = None if settings.calibration_data is None else open_table(settings.calibration_data)
+    calibration = None
+    if settings.calibration_data is not None:
+        calibration = open_table(settings.calibration_data, settings.calibration_sheet, setting="calibration_sheet")
+    elif settings.calibration_sheet:
+        message = "A calibration sheet needs a calibration file (calibration_data), which may be the same workbook."
+        raise InputError(message, setting="calibration_sheet")
     return (yield from prepare(table, guess_roles(table, settings), calibration))
 
 
@@ -82,11 +89,21 @@ class Earlier:
     def compared_with(self, study: Study) -> Study:
         return replace(study, reading_notices=self.differences(study) + study.reading_notices)
 
+    def confirmation(self, study: Study) -> Notice:
+        """That a re-run worked. It is no part of the report, which has to come out the same as the first."""
+        now, then = study.settings.to_dict(), Settings.of(self.settings).to_dict()
+        changed = [key for key in self.settings if now[key] != then[key]]
+        settings = "the saved report's settings" + (f", except for {listed(changed)}" if changed else "")
+        hashes = _input(study)
+        if not self.source.get("sha256") or any(self.source.get(key) != hashes[key] for key in HASHED):
+            return Notice("info", f"Re-run with {settings}.")
+        return Notice("info", f"Re-run on the same data (its SHA-256 hash matches), with {settings}.")
+
     def differences(self, study: Study) -> list[Notice]:
         if not self.source:
             return []
         now, found = _input(study), []
-        for key, what in (("sha256", "file"), ("calibration_sha256", "calibration file")):
+        for key, what in HASHED.items():
             then = self.source.get(key)
             if then and then != now[key]:
                 text = (

@@ -128,6 +128,9 @@ class Settings:
     )
     folds: int = _number(5, RECALIBRATION, "Folds", "Used when there are no calibration rows.", 2, 20)
     calibration_data: Any = _setting(None, RECALIBRATION, "Calibration file", "Separate rows to fit on.", "data")
+    calibration_sheet: str | None = _setting(
+        None, RECALIBRATION, "Calibration sheet", "The sheet of the calibration file.", "text"
+    )
     hal_order: int = _number(1, RECALIBRATION, "Lasso order", "0 for steps, 1 for hinges.")
     hal_penalty: bool = _setting(True, RECALIBRATION, "Lasso penalty", "Chosen by cross-validation.", "switch")
     source_rate: float | None = _number(

@@ -31,6 +31,7 @@ class Known:
     table: Table | None = None
     settings: Settings = field(default_factory=Settings)
     study: Study | None = None
+    calibration: Table | None = None
 
 
 def skeleton() -> str:
@@ -70,8 +71,9 @@ def _choices(key: str, known: Known) -> Choices | None:
     if spec.kind == "column":
         optional = () if spec.many or key == "label" else ((OFF, "(none)"),)
         return optional + named(table.names if table else ())
-    if key == "sheet":
-        return named(table.sheets if table else ())
+    if key in ("sheet", "calibration_sheet"):
+        workbook = table if key == "sheet" else known.calibration
+        return named(workbook.sheets if workbook else ())
     if key == "positive" and table and known.settings.label in table.names:
         if study and study.dataset.meaning.positive is None:
             return ()

@@ -14,14 +14,16 @@ from typing import Any, Protocol
 import htpy as h
 
 from calib_core.analysis import Earlier, build_report
+from calib_core.data.delimited import DelimitedTable
 from calib_core.data.limits import SHRINK, check_size
 from calib_core.data.opening import read_bytes
 from calib_core.data.roles import guess_roles
 from calib_core.data.table import Table
-from calib_core.errors import Fix, InputError, counted, quoted
+from calib_core.errors import Fix, InputError, Notice, counted, quoted
 from calib_core.production.fitting import with_origin
-from calib_core.production.saved_map import read_map
-from calib_core.production.scored_rows import write_scored
+from calib_core.production.saved_map import SavedMap, read_map
+from calib_core.production.scored_lines import ScoredLines
+from calib_core.production.scored_rows import natural_extension, open_rows, write_scored
 from calib_core.report.html import Renderer
 from calib_core.sections import build_section, included
 from calib_core.sections.blocks import Figure
@@ -39,10 +41,10 @@ Request = dict[str, Any]
 
 
 class Host(Protocol):
-    """`write` adds text to a download, which `deliver` hands over, or drops if it has no name."""
+    """`write` adds to a download, which `deliver` hands over, or drops if it has no name."""
 
     def send(self, message: dict[str, Any]) -> None: ...
-    def write(self, text: str) -> None: ...
+    def write(self, content: str | bytes) -> None: ...
     def deliver(self, name: str) -> None: ...
 
 
@@ -63,10 +65,10 @@ class Upload:
     def earlier(self) -> Earlier:
         return Earlier.read(self.content, self.name)
 
-    def table(self, sheet: str | None = None) -> Steps[Table]:
+    def table(self, sheet: str | None = None, setting: str = "sheet") -> Steps[Table]:
         def read() -> Steps[Table]:
             yield Progress("Opening the file", 0)
-            return read_bytes(self.content, self.name, sheet)
+            return read_bytes(self.content, self.name, sheet, setting=setting)
 
         return once(self, "table", sheet, read)
 
@@ -142,15 +144,16 @@ class Session:
             known.settings = guess_roles(known.table, Settings()).settings
             raise
         guess = guess_roles(known.table, settings)
-        known.settings, calibration = guess.settings, None
+        known.settings = guess.settings
         if settings.calibration_data is not None:
             if "calibration_data" not in self.uploads:
                 message = f"Choose the calibration file, {quoted(settings.calibration_data)}."
                 raise InputError(
                     message, Fix("Go on without it", {"calibration_data": None}), setting="calibration_data"
                 )
-            calibration = yield from self.uploads["calibration_data"].table()
-        study = yield from prepare(known.table, guess, calibration)
+            upload = self.uploads["calibration_data"]
+            known.calibration = yield from upload.table(settings.calibration_sheet, "calibration_sheet")
+        study = yield from prepare(known.table, guess, known.calibration)
         if request["rerun"]:
             study = self.uploads["report"].earlier.compared_with(study)
         known.study = study
@@ -173,13 +176,15 @@ class Session:
             raise
         tab = request["tab"] if request["tab"] in included(study) else included(study)[0]
         slow_part = id(study.dataset), id(self.uploads["data"]), study.options.resampling, study.settings.band
+        rerun = self.uploads["report"].earlier.confirmation(study) if request["rerun"] else None
         if tab == "summary" and slow_part != self.summarised:
-            self.host.send((yield from self._view(replace(study, estimates_only=True), tab)) | {"id": request["id"]})
+            early = yield from self._view(replace(study, estimates_only=True), tab, rerun)
+            self.host.send(early | {"id": request["id"]})
         self._send_fields(request, known)
-        self.host.send((yield from self._view(study, tab)) | {"id": request["id"]})
+        self.host.send((yield from self._view(study, tab, rerun)) | {"id": request["id"]})
         self.summarised = slow_part if tab == "summary" else self.summarised
 
-    def _view(self, study: Study, tab: str) -> Steps[dict[str, Any]]:
+    def _view(self, study: Study, tab: str, rerun: Notice | None = None) -> Steps[dict[str, Any]]:
         def keep(figure: Figure) -> str:
             if len(self.figures) >= FIGURES_KEPT:
                 del self.figures[next(iter(self.figures))]
@@ -197,7 +202,7 @@ class Session:
             "state": "estimates" if study.estimates_only else "done",
             "tab": tab,
             "strip": views.strip(study),
-            "notices": views.remarks(study, renderer),
+            "notices": views.remarks(study, renderer, rerun),
             "tabs": views.tabs(study, tab),
             "panel": "".join(parts),
         }
@@ -243,8 +248,8 @@ class Session:
         assert shown
         saved, table = with_origin(study, request["model"], shown.final), study.dataset.table
         if request["format"] == "rows":
-            yield from write_scored(saved, table, self.host.write)
-            self.host.deliver(f"{_stem(table)}-recalibrated.csv")
+            assert isinstance(table, DelimitedTable)
+            yield from self._deliver_rows(saved.confirmed(), table)
             return
         self.host.write(saved.as_file(request["format"]))
         self.host.deliver(f"{_stem(table)}-{shown.method.key}-map.{request['format']}")
@@ -253,13 +258,19 @@ class Session:
         if not {"map", "unlabelled"} <= self.uploads.keys():
             raise InputError("Choose both a saved map and a file of predictions.")
         saved, rows = read_map(self.uploads["map"].content, self.uploads["map"].name), self.uploads["unlabelled"]
-        saved = saved.reading(request["columns"])
-        table = read_bytes(rows.content, rows.name, None, saved.recipe.columns[0])
-        missing = yield from write_scored(saved, table, self.host.write)
-        self.host.deliver(f"{_stem(table)}-recalibrated.csv")
-        text = f"{saved.fitted.method.label} was applied to {counted(len(table.lines) - missing, 'row')}."
-        gaps = [f"{counted(missing, 'row has', 'rows have')} no prediction."] * bool(missing)
-        self.host.send({"kind": "applied", "text": " ".join([text, *gaps, *(own.text for own in table.notices)])})
+        fields = request["fields"]
+        saved = saved.reading(fields["models"], fields["scale"])
+        yield Progress("Opening the file", 0)
+        table = open_rows(saved, rows.content, rows.name, fields["sheet"] or None, ask=True)
+        lines = yield from self._deliver_rows(saved, table)
+        text = f"{saved.fitted.method.label} was applied to {counted(lines.scored, 'row')}."
+        self.host.send({"kind": "applied", "text": " ".join([text, *lines.remarks()])})
+
+    def _deliver_rows(self, saved: SavedMap, table: DelimitedTable) -> Steps[ScoredLines]:
+        name = f"{_stem(table)}-recalibrated{natural_extension(table)}"
+        lines = yield from write_scored(saved, table, name, self.host.write)
+        self.host.deliver(name)
+        return lines
 
 
 def _stem(table: Table) -> str:

@@ -3,7 +3,7 @@
 import htpy as h
 from htpy import Node
 
-from calib_core.errors import InputError, counted
+from calib_core.errors import InputError, Notice, counted
 from calib_core.report.html import Renderer, fix_buttons
 from calib_core.sections import included
 from calib_core.study.cautions import notices, understood
@@ -15,14 +15,15 @@ def strip(study: Study) -> str:
     return str(h.fragment[h.strong[study.dataset.table.source], parts])
 
 
-def remarks(study: Study, renderer: Renderer) -> str:
-    """Warnings are always in view. Notes fold away when there are several."""
+def remarks(study: Study, renderer: Renderer, rerun: Notice | None) -> str:
+    """Word of a re-run, and warnings, are always in view. Notes fold away when there are several."""
     everything = notices(study)
     notes = [notice for notice in everything if notice.level == "info"]
     shown: Node = renderer.blocks(notes)
     if len(notes) > 1 and len(everything) > 2:
         shown = h.details[h.summary[f"{counted(len(notes), 'note')} on how the data was read"], shown]
-    return str(h.fragment[renderer.blocks([notice for notice in everything if notice not in notes]), shown])
+    in_view = [notice for notice in (rerun, *everything) if notice and notice not in notes]
+    return str(h.fragment[renderer.blocks(in_view), shown])
 
 
 def tabs(study: Study, current: str) -> str:

@@ -3,19 +3,27 @@
 import os
 import shlex
 import sys
+import traceback
 from collections.abc import Sequence
+from pathlib import Path
 
+from calib_core.data.limits import SHRINK
 from calib_core.errors import Fix, InputError, printable
 from calib_core.settings import as_text
 
 from . import commands
 from .arguments import flag, parser
+from .console import unwinding_on_signals
+
+# Python exits with 1 on a crash, which is the status that means a failed --fail-on.
+BAD_INPUT, COULD_NOT_FINISH = 2, 3
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     try:
-        return getattr(commands, arguments.command)(arguments)
+        with unwinding_on_signals():
+            return getattr(commands, arguments.command)(arguments)
     except InputError as error:
         lines = [f"calib: {error}", *(f"  {fix.label}: {_as_flags(fix)}" for fix in error.fixes)]
         print(*map(printable, lines), sep="\n", file=sys.stderr)
@@ -27,7 +35,20 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"calib: {error}", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
-    return 2
+    except SystemExit:
+        raise
+    except MemoryError:
+        print(f"calib: it ran out of memory. {SHRINK}", file=sys.stderr)
+        return COULD_NOT_FINISH
+    except BaseException as error:  # A panic in the workbook reader is not an Exception.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(place.filename).name}, line {place.lineno}"
+        print(
+            printable(f"calib: this is a fault in the calculator, not in your data: {error!r} ({where})."),
+            file=sys.stderr,
+        )
+        return COULD_NOT_FINISH
+    return BAD_INPUT
 
 
 def _as_flags(fix: Fix) -> str:

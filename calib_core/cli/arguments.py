@@ -65,7 +65,10 @@ def parser() -> ArgumentParser:
     apply = command("apply", "Add a saved map's probabilities to a file, which needs no outcomes.")
     apply.add_argument("map", metavar="MAP.json", type=Path)
     apply.add_argument("file", metavar="FILE")
-    apply.add_argument("-o", "--output", metavar="OUT.csv", type=Path)
+    apply.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, help="end it in .xlsx for a workbook, or add .gz for gzip"
+    )
     apply.add_argument("--models", metavar="COLUMN,...", help="the predictions, if they are not named as when fitted")
-    apply.add_argument("--sheet", metavar="TEXT", help=SPECS["sheet"].help)
+    apply.add_argument("--sheet", metavar="TEXT", help="the sheet of a workbook [the first with the predictions]")
+    apply.add_argument("--scale", choices=SPECS["scale"].choices, help="what the predictions are [as when fitted]")
     return top

@@ -7,12 +7,12 @@ from typing import Any
 
 from calib_core import website
 from calib_core.analysis import Earlier, build_report, open_study
-from calib_core.data.opening import open_table, read_path
-from calib_core.errors import Fix, InputError, counted, printable, quoted
+from calib_core.data.opening import read_path
+from calib_core.errors import Fix, InputError, Notice, counted, listed, printable, quoted
 from calib_core.metrics.verdict import VERDICTS
 from calib_core.production import load_map
 from calib_core.production.fitting import chosen_map
-from calib_core.production.scored_rows import write_scored
+from calib_core.production.scored_rows import open_rows, write_scored
 from calib_core.recalibrators import unchanged
 from calib_core.settings import SPECS
 from calib_core.study.cautions import notices
@@ -20,23 +20,38 @@ from calib_core.study.steps import finish
 from calib_core.study.study import Study
 from calib_core.study.verdicts import model_finding
 
-from .arguments import FORMATS
-from .console import refuse_to_overwrite, with_progress, writing
+from .console import read_standard_input, refuse_to_overwrite, with_progress, writing
+
+REPORT_FORMATS = {
+    ".txt": "text",
+    ".text": "text",
+    ".log": "text",
+    ".json": "json",
+    ".csv": "csv",
+    ".html": "html",
+    ".htm": "html",
+}
+MAP_FORMATS = {".json": "json", ".py": "py", ".sql": "sql"}
 
 
 def _say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def _data(file: str) -> str | bytes:
-    return sys.stdin.buffer.read() if file == "-" else file
+def _format(output: Path | None, formats: dict[str, str], advice: str = "") -> str:
+    """The one that the output's extension stands for; the first, if there is no extension."""
+    extension = output.suffix.lower() if output else ""
+    if not extension:
+        return next(iter(formats.values()))
+    if extension not in formats:
+        raise InputError(
+            f"{quoted(extension)} cannot be written. End the name in {listed(formats, last='or')}.{advice}"
+        )
+    return formats[extension]
 
 
-def _extension(path: Path | None) -> str:
-    return path.suffix.lower()[1:] if path else ""
-
-
-def _study(arguments: Namespace) -> Study:
+def _study(arguments: Namespace) -> tuple[Study, Notice | None]:
+    """Also what to say after a re-run."""
     given: dict[str, Any] = {key: value for key, value in vars(arguments).items() if key in SPECS}
     earlier = Earlier({})
     if arguments.settings:
@@ -44,23 +59,25 @@ def _study(arguments: Namespace) -> Study:
         # A report keeps only the name of its calibration file, which is looked for beside the data.
         if name := earlier.settings.get("calibration_data"):
             given.setdefault("calibration_data", Path(arguments.file).parent / Path(str(name)).name)
-    refuse_to_overwrite(arguments.output, arguments.file, given.get("calibration_data"))
-    study = with_progress(open_study(_data(arguments.file), earlier.settings | given))
+    refuse_to_overwrite(arguments.output, arguments.file, arguments.settings, given.get("calibration_data"))
+    data = read_standard_input(arguments.output) if arguments.file == "-" else arguments.file
+    study = with_progress(open_study(data, earlier.settings | given))
     for notice in earlier.differences(study):
         _say(f"calib: {notice.text}")
-    return earlier.compared_with(study)
+    return earlier.compared_with(study), earlier.confirmation(study) if arguments.settings else None
 
 
 def report(arguments: Namespace) -> int:
-    study = _study(arguments)
+    advice = " Or choose with --format. For a PDF, write the report as HTML and print that from a browser."
+    kind = arguments.format or _format(arguments.output, REPORT_FORMATS, advice)
+    study, confirmation = _study(arguments)
     if arguments.fail_on and study.raw:
         raise InputError("Raw scores get no verdict, so --fail-on has nothing to check.")
-    extension = _extension(arguments.output).replace("htm", "html")[:4]
-    if extension == "pdf" and not arguments.format:
-        raise InputError("For a PDF, write the report as HTML and print that from a browser.")
-    kind = arguments.format or (extension if extension in FORMATS else "text")
+    text = getattr(with_progress(build_report(study)), f"to_{kind}")()
     with writing(arguments.output) as write:
-        write(getattr(with_progress(build_report(study)), f"to_{kind}")())
+        write(text.encode(errors="replace"))
+    if confirmation:
+        _say(f"calib: {confirmation.text}")
     failing = VERDICTS[: VERDICTS.index(arguments.fail_on) + 1] if arguments.fail_on else ()
     findings = [finish(model_finding(study, subject)) for subject in study.models if failing]
     failed = [f"{finding.subject.model} is {finding.key}" for finding in findings if finding.key in failing]
@@ -70,16 +87,19 @@ def report(arguments: Namespace) -> int:
 
 
 def fit(arguments: Namespace) -> int:
-    study = _study(arguments)
+    kind = _format(arguments.output, MAP_FORMATS)
+    study, confirmation = _study(arguments)
     if len(study.models) > 1:
         columns = [recipe.columns for recipe in study.dataset.meaning.recipes]
-        fixes = [Fix(f"For {quoted(own[0])}", {"models": own}) for own in columns[:8]]
+        fixes = [Fix(f"For {quoted(names[0])}", {"models": names}) for names in columns[:8]]
         raise InputError(f"A map is for one model, and there are {len(columns)}. Choose one.", *fixes)
     for notice in notices(study):
         _say(notice.text)
     saved = with_progress(chosen_map(study, 0))
     with writing(arguments.output) as write:
-        write(saved.as_file(_extension(arguments.output)))
+        write(saved.as_file(kind).encode(errors="replace"))
+    if confirmation:
+        _say(f"calib: {confirmation.text}")
     method = saved.fitted.method
     if method is unchanged:
         _say("No recalibration is recommended, so this map changes nothing. To fit one anyway, use --recalibration.")
@@ -90,14 +110,13 @@ def fit(arguments: Namespace) -> int:
 
 def apply(arguments: Namespace) -> int:
     refuse_to_overwrite(arguments.output, arguments.file, arguments.map)
-    saved = load_map(arguments.map).reading(arguments.models)
-    table = open_table(_data(arguments.file), arguments.sheet, saved.recipe.columns[0])
+    saved = load_map(arguments.map).reading(arguments.models, arguments.scale)
+    data = read_standard_input(arguments.output) if arguments.file == "-" else read_path(arguments.file)
+    table = open_rows(saved, data, Path(arguments.file).name, arguments.sheet)
     with writing(arguments.output) as write:
-        missing = with_progress(write_scored(saved, table, write))
-    for notice in table.notices:
-        _say(notice.text)
-    if missing:
-        _say(f"{counted(missing, 'row has', 'rows have')} no prediction, and so no recalibrated one.")
+        lines = with_progress(write_scored(saved, table, arguments.output.name if arguments.output else "", write))
+    for remark in lines.remarks():
+        _say(remark)
     return 0
 
 

@@ -4,7 +4,7 @@ import gzip
 import io
 import logging
 import zlib
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from calib_core.errors import InputError
 
@@ -18,8 +18,7 @@ ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
-@dataclass(frozen=True, eq=False)
-class Decoded:
+class Decoded(NamedTuple):
     """The bytes were `byte_order_mark + text.encode(encoding)`."""
 
     text: str

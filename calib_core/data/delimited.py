@@ -84,7 +84,7 @@ class DelimitedTable(Table):
 
     def _is_note(self, line: str, begin: int) -> bool:
         if total := TOTAL.fullmatch(line.partition(self.delimiter)[0].strip('" ')):
-            return self.text.find(total[0], self.start, begin) < 0
+            return begin > self.start and self.text.find(total[0], self.start, begin) < 0
         alone = self.delimiter not in line and line.count('"') % 2 == 0
         return alone and not is_number(line) and (" " in line or line == "```")
 
@@ -256,12 +256,6 @@ class DelimitedTable(Table):
                 and all(is_number(cells[k]) for k in numeric if k < len(cells))
             ):
                 raise InputError(f"A quotation mark on line {record.first_line} is not closed before the next row.")
-
-    def records(self) -> Iterator[Sequence[str]]:
-        position, line = self.start, self.layout.lines_before_rows + 1
-        while position < self.stop:
-            rows, _, position, line = self._careful_rows(position, line)
-            yield from rows
 
 
 def parse_cells(cells: Sequence[str], mark: str | None) -> Numbers:

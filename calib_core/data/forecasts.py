@@ -3,7 +3,6 @@
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from .groups import is_measurement
 from .labels import read_labels
 from .meaning import Meaning, interpret
 from .profile import profiles
+from .scales import InputRange
 from .table import Table
 from .units import has_numeric_ids, is_frequency, read_event_counts, read_ids, read_weights, repeated
 from .vocabulary import SPLIT_ROLES
@@ -74,6 +74,10 @@ def load_dataset(table: Table, settings: Settings) -> Generator[float, None, Dat
         reasons = (f"{counted(entry.rows, 'row')}: {entry.reason}" for entry in ledger.left_out)
         raise InputError(f"No rows are left to analyse ({'; '.join(reasons)}).")
     meaning = interpret(table, settings, usable)
+    recipes = (
+        replace(recipe, input_range=InputRange.of(recipe.as_written(table, usable))) for recipe in meaning.recipes
+    )
+    meaning = replace(meaning, recipes=tuple(recipes))
     yield 1.0
     values = [recipe.read(table, usable) for recipe in meaning.recipes]
     p = values[0] if meaning.multiclass else np.array([columns[0] for columns in values])
@@ -165,27 +169,3 @@ def _leave_out_unusable(table: Table, settings: Settings, ledger: Ledger) -> tup
     negligible = weight <= weight[ledger.kept].max(initial=0) * 1e-60
     ledger.leave_out(negligible, f"0 in column {quoted(counted_by)}")
     return weight, events
-
-
-def with_calibration_file(dataset: Dataset, table: Table, settings: Settings) -> Generator[float, None, Dataset]:
-    """The dataset, to be recalibrated on another table with the same columns."""
-    try:
-        if table.sha256 == dataset.table.sha256:
-            raise InputError("it is the file being evaluated, so results would not be held out.")
-        names = {key: settings.column(key) for key in ("label", "weight", "trials", "predicted")}
-        roles: dict[str, Any] = {key: table.find(name) if name else OFF for key, name in names.items()}
-        roles["id"] = settings.id if settings.id in table.names else OFF
-        models = tuple(table.find(name) for name in settings.models or ())
-        own = replace(
-            settings, split=OFF, fold=OFF, group=(), models=models, positive=dataset.meaning.positive, **roles
-        )
-        other = yield from load_dataset(table, own)
-        if (other.meaning.multiclass, len(other.evaluation.p)) != (
-            dataset.meaning.multiclass,
-            len(dataset.evaluation.p),
-        ):
-            raise InputError("its outcomes are not of the same kind as the evaluated file's.")
-    except InputError as error:
-        raise InputError(f"In the calibration file: {error}", setting="calibration_data") from error
-    notices = [Notice(notice.level, f"In the calibration file: {notice.text}") for notice in other.ledger.notices()]
-    return replace(dataset, calibration=other.evaluation, notices=dataset.notices + notices, calibration_table=table)

@@ -1,7 +1,7 @@
 """A table made from named columns in memory: a dict of arrays, or a pandas or polars frame."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -86,6 +86,3 @@ class FrameTable(Table):
                 levels = Levels()
                 self.parsed_texts[name] = Texts(levels.encode(_as_text(column)), list(levels))
         yield 1.0
-
-    def records(self) -> Iterator[Sequence[str]]:
-        return zip(*map(_as_text, self.columns.values()), strict=True)

@@ -154,9 +154,14 @@ def find_layout(text: str, delimiter: str | None, lone_column: str | None) -> La
 
 def _one_column(head: str, name: str) -> Layout | None:
     records = read_records(head, ";", HEAD_RECORDS)
-    if not records or [cell.strip().casefold() for cell in records[0].cells] != [name.casefold()]:
+    texts = [";".join(record.cells).strip().casefold() for record in records[:JUDGED_RECORDS]]
+    if name.casefold() not in texts:
         return None
-    heading, *rows = records
+    titles = texts.index(name.casefold())
+    heading, *rows = records[titles:]
+    # The name alone may also be a stray line in a table of several columns.
+    if titles and (not rows or parse_number(";".join(rows[0].cells)) is None):
+        return None
     delimiter = ";" if any("," in row.cells[0] for row in rows) or "," in name else ","
     return Layout(delimiter, heading.cells, heading.cells, heading.last_line, rows, [0], [])
 

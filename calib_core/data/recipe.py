@@ -10,6 +10,7 @@ from calib_core.numerics.checks import ROUNDING
 
 from .cells import spellings
 from .labels import read_labels
+from .scales import InputRange
 from .table import Table
 
 RAW_SCORES = Fix("Read as raw scores", {"scale": "score"})
@@ -20,7 +21,8 @@ class Recipe:
     """Several columns are the classes of one model. For a pair of them, the event's comes first.
 
     With `complement`, the column is for the other outcome. With `predicted`, it is for whichever label
-    that column names, and so is complemented where that is not `event`.
+    that column names, and so is complemented where that is not `event`. `input_range` is that of the
+    predictions that the recipe was made for.
     """
 
     columns: tuple[str, ...]
@@ -29,6 +31,7 @@ class Recipe:
     complement: bool = False
     predicted: str | None = None
     event: str | None = None
+    input_range: InputRange | None = None
 
     def read(self, table: Table, checked: Bools) -> Floats:
         """Columns by rows. Only the `checked` rows have to be valid; missing values stay NaN."""
@@ -38,11 +41,23 @@ class Recipe:
         elif len(values) > 1:
             values = self._summing_to_one(table, values, checked)
         if self.predicted is not None:
-            calls = read_labels(table, self.predicted)
-            is_event = calls.lookup(dict.fromkeys(spellings(self.event or ""), 1)) == 1
-            values = np.where(is_event, values, self._other(values))
-            values[:, calls.codes < 0] = np.nan
-        return self._other(values) if self.complement else values
+            values = np.where(read_labels(table, self.predicted).codes < 0, np.nan, values)
+        elif not self.complement:
+            return values
+        return np.where(self.is_for_event(table), values, self._other(values))
+
+    def is_for_event(self, table: Table) -> Bools:
+        """In each row, whether the prediction as written is for the event, and not for the other outcome."""
+        if self.predicted is None:
+            return np.full(len(table.lines), not self.complement)
+        calls = read_labels(table, self.predicted)
+        return (calls.lookup(dict.fromkeys(spellings(self.event or ""), 1)) == 1) != self.complement
+
+    def as_written(self, table: Table, rows: Bools) -> Floats:
+        """These rows' numbers on the recipe's own scale, one column after another."""
+        signed = [self.scale == "percent" and table.has_percent_signs(name) for name in self.columns]
+        columns = (table.numbers(name)[rows] for name in self.columns)
+        return np.concatenate([100 * values if sign else values for values, sign in zip(columns, signed, strict=True)])
 
     def _other(self, values: Floats) -> Floats:
         return -values if self.scale == "score" else as_typed(1 - values)

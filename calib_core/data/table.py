@@ -60,7 +60,6 @@ class Table(ABC):
     marks: dict[str, str | None]
     lines: Ints
     line_word = "line"
-    delimiter = ","
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -77,10 +76,6 @@ class Table(ABC):
     @abstractmethod
     def parse(self, numbers: list[str], texts: list[str]) -> Iterator[float]:
         """Fill in these columns, yielding the share done between short batches."""
-
-    @abstractmethod
-    def records(self) -> Iterator[Sequence[str]]:
-        """Every row, as the text it was given in."""
 
     def load(self, numbers: Iterable[str] = (), texts: Iterable[str] = ()) -> Generator[float, None, None]:
         numbers = [name for name in dict.fromkeys(numbers) if name not in self.parsed_numbers]
@@ -128,8 +123,8 @@ class Table(ABC):
 UNNAMED = re.compile(r"column \d+")
 
 
-def unique_names(header: Sequence[str]) -> list[str]:
-    refuse_above(MOST_COLUMNS, len(header), "columns", "Keep only the columns that you need.")
+def unique_names(header: Sequence[str], most: float = MOST_COLUMNS) -> list[str]:
+    refuse_above(most, len(header), "columns", "Keep only the columns that you need.")
     names: list[str] = []
     for position, cell in enumerate(header, 1):
         name = base = " ".join(cell.split()) or f"column {position}"

@@ -54,7 +54,7 @@ class Workbook:
             raise InputError(message, *self.choices(self.names), setting=self.setting)
         chosen, rows = self._first_with_numbers() if sheet is None else (sheet, self.rows(sheet))
         text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows([_cell_text(cell) for cell in row] for row in rows)
+        csv.writer(text, lineterminator="\n").writerows([cell_text(cell) for cell in row] for row in rows)
         others = self.choices([name for name in self.names if name != chosen])
         try:
             table = DelimitedTable(text.getvalue(), self.data, self.source, ",", lone_column)
@@ -77,7 +77,7 @@ class Workbook:
         return first
 
 
-def _cell_text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     return " ".join(str(cell).replace("\0", "").splitlines())

@@ -8,17 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from calib_core.data.delimited import DelimitedTable
 from calib_core.data.opening import open_table, read_path
 from calib_core.data.recipe import Recipe
+from calib_core.data.scales import NOUNS
 from calib_core.data.table import Table
 from calib_core.errors import InputError, quoted
-from calib_core.numerics.arrays import Floats
+from calib_core.numerics.arrays import Bools, Floats
 from calib_core.numerics.decimals import as_doubles
 from calib_core.recalibrators import METHODS, ClassMap, Map, unchanged
-from calib_core.settings import SPECS, Settings
+from calib_core.settings import Settings
 from calib_core.version import VERSION
 
 from . import code
+from .map_checks import are_names, check_map, checked_recipe, require
+from .new_input import read_input
+from .outputs import Output, outputs
+from .scored_lines import ScoredLines
 
 KIND, SCHEMA = "calibration-map", 1
 
@@ -31,16 +37,18 @@ class SavedMap:
     recipe: Recipe
     classes: tuple[str, ...] | None
     origin: Mapping[str, Any]
+    scale_confirmed: bool = False
 
-    def apply(self, data: Any) -> Floats:
-        """Recalibrated probabilities; NaN where a prediction is missing. Several classes give rows by classes.
+    def apply(self, data: Any, *, scale: str | None = None, sheet: str | None = None) -> Floats:
+        """Recalibrated probabilities of the event; NaN where a prediction is missing. Classes give rows by classes.
 
-        `data` is a path, a table with the columns fitted on, or a plain array of what those columns hold.
+        `data` is a path, a table with the columns fitted on, or a plain array of what those columns hold. Predictions
+        that look to be on another scale than those fitted on are refused, unless `scale` says what they are.
         """
+        saved, columns = self.reading(scale=scale), self.recipe.columns
         named = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
         if named or isinstance(data, Mapping | Table | str | os.PathLike):
-            return self.score(open_table(data, lone_column=self.recipe.columns[0]))
-        columns = self.recipe.columns
+            return saved._apply_to_table(open_table(data, sheet, columns[0]))
         try:
             values = as_doubles(data)
         except (TypeError, ValueError) as error:
@@ -50,54 +58,75 @@ class SavedMap:
         shape = values.shape if self.classes or len(columns) == 1 else values.shape[:-1]
         if not values.size:
             return np.empty(shape)
-        return self.score(open_table(dict(zip(columns, values.reshape(-1, len(columns)).T, strict=True)))).reshape(
-            shape
-        )
+        table = open_table(dict(zip(columns, values.reshape(-1, len(columns)).T, strict=True)))
+        return saved._apply_to_table(table).reshape(shape)
 
     __call__ = apply
 
-    def score(self, table: Table) -> Floats:
-        recipe = self.recipe_for(table)
-        list(table.load(recipe.columns, filter(None, [recipe.predicted])))
-        try:
-            p = recipe.read(table, np.ones(len(table.lines), bool))
-        except InputError as error:
-            raise InputError(f"{error} The map was fitted on the scale {quoted(recipe.scale)}.") from None
+    def _apply_to_table(self, table: Table) -> Floats:
+        if isinstance(table, DelimitedTable):
+            columns = ScoredLines(self, table).as_array()
+        else:
+            columns = self.for_table(table).new_columns(table, np.ones(len(table.lines), bool))
+        return columns if self.classes else columns[:, -1]
+
+    def new_columns(self, table: Table, rows: Bools) -> Floats:
+        """Rows by `output_names`; NaN outside `rows`."""
+        p = read_input(self.recipe, table, rows, self.scale_confirmed)
         known = np.flatnonzero(~np.isnan(p).any(axis=0))
-        p = p if self.classes else p[0]
-        result = np.full(p.shape, np.nan)
-        result[..., known] = self.fitted.transform(p[..., known])
-        return result.T
+        q = np.full(p.shape, np.nan)
+        q[:, known] = self.fitted.transform(p[:, known] if self.classes else p[0, known])
+        columns = [
+            np.where(self.recipe.is_for_event(table), q[0], 1 - q[0]) if output.as_input else q[output.index]
+            for output in self._outputs
+        ]
+        return np.stack(columns, axis=1)
 
-    def recipe_for(self, table: Table) -> Recipe:
-        recipe = self.recipe
-        return replace(
-            recipe,
-            columns=tuple(map(table.find, recipe.columns)),
-            predicted=recipe.predicted and table.find(recipe.predicted),
-        )
+    def for_table(self, table: Table) -> "SavedMap":
+        """The same map, with its columns spelt as the table spells them."""
+        columns = tuple(map(table.find, self.recipe.columns))
+        predicted = self.recipe.predicted and table.find(self.recipe.predicted)
+        return replace(self, recipe=replace(self.recipe, columns=columns, predicted=predicted))
 
-    def reading(self, names: str | None) -> "SavedMap":
-        """The same map, for a file whose predictions have these comma-separated names, if any are given."""
-        columns = Settings.of({"models": names}).models or self.recipe.columns
+    def reading(self, names: str | None = None, scale: str | None = None) -> "SavedMap":
+        """The same map, for predictions with these comma-separated names and on this scale, where they are given."""
+        given = Settings.of({"models": names, "scale": scale})
+        columns = given.models or self.recipe.columns
         if len(columns) != len(self.recipe.columns):
             raise InputError(f"The map reads {len(self.recipe.columns)} columns, and {len(columns)} were named.")
-        return replace(self, recipe=replace(self.recipe, columns=columns))
+        if not scale:
+            return replace(self, recipe=replace(self.recipe, columns=columns))
+        if (given.scale == "score") != (self.recipe.scale == "score"):
+            message = (
+                f"The map was fitted on {NOUNS[self.recipe.scale]}, which {NOUNS[given.scale]} cannot be turned into."
+            )
+            raise InputError(message, setting="scale")
+        return replace(self, recipe=replace(self.recipe, columns=columns, scale=given.scale)).confirmed()
+
+    def confirmed(self) -> "SavedMap":
+        """The same map, for predictions that are known to be on its scale."""
+        return replace(self, scale_confirmed=True)
+
+    @property
+    def _outputs(self) -> list[Output]:
+        return outputs(self.recipe, self.classes is not None)
 
     @property
     def output_names(self) -> list[str]:
-        return [f"{name}_recalibrated" for name in self.recipe.columns[: None if self.classes else 1]]
+        return [output.name for output in self._outputs]
 
     def to_json(self) -> str:
         content = {"kind": KIND, "schema": SCHEMA, "version": VERSION, "method": self.fitted.method.key, **self.origin}
-        content |= {"reading": asdict(self.recipe), "classes": self.classes, "parameters": self.fitted.parameters}
+        reading = asdict(self.recipe)
+        content |= {"input_range": reading.pop("input_range"), "reading": reading}
+        content |= {"classes": self.classes, "parameters": self.fitted.parameters}
         return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
     def to_python(self) -> str:
         return code.python(self._binary(), self.recipe, self.origin)
 
     def to_sql(self) -> str:
-        return code.sql(self._binary(), self.recipe, self.origin, self.output_names[0])
+        return code.sql(self._binary(), self.recipe, self.origin)
 
     def as_file(self, extension: str) -> str:
         return {"py": self.to_python, "sql": self.to_sql}.get(extension, self.to_json)()
@@ -116,29 +145,20 @@ def load_map(path: str | os.PathLike[str]) -> SavedMap:
 def read_map(content: bytes, name: str) -> SavedMap:
     try:
         saved = json.loads(content)
-        if saved["kind"] != KIND:
-            raise ValueError
+        require(saved["kind"] == KIND and type(saved["schema"]) is int and saved["schema"] > 0)
         if saved["schema"] > SCHEMA:
             raise InputError(f"{quoted(name, 200)} was saved by a newer release. Upgrade to open it.")
+        # This refuses a NaN or an infinity anywhere, and text that no file could hold.
+        json.dumps(saved, allow_nan=False, ensure_ascii=False).encode()
         method = (METHODS | {unchanged.key: unchanged})[saved["method"]]
-        recipe = Recipe(**saved["reading"] | {"columns": tuple(map(str, saved["reading"]["columns"]))})
-        classes = saved["classes"] and tuple(saved["classes"])
-        fitted = (ClassMap if classes else Map)(method, saved["parameters"])
-        _check(fitted, recipe, len(classes or ()))
+        recipe = checked_recipe(saved["reading"], saved.get("input_range"))
+        require(saved["classes"] is None or are_names(saved["classes"]))
+        classes = None if saved["classes"] is None else tuple(saved["classes"])
+        fitted = (Map if classes is None else ClassMap)(method, saved["parameters"])
+        check_map(fitted, recipe, len(classes or ()))
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{quoted(name, 200)} is not a saved recalibration map, or it is damaged.") from error
-    own = ("kind", "schema", "method", "reading", "classes", "parameters")
-    return SavedMap(fitted, recipe, classes, {key: value for key, value in saved.items() if key not in own})
-
-
-def _check(fitted: Map | ClassMap, recipe: Recipe, classes: int) -> None:
-    """A map that was edited or cut short shows it by failing, falling, or leaving 0 to 1."""
-    probe = np.linspace(0, 1, 101)
-    with np.errstate(all="raise", under="ignore"):
-        q = fitted.transform(np.full((classes, 1), 1 / classes) if classes else probe)
-    rises = classes or (np.diff(q) >= -1e-12).all()
-    width = len(recipe.columns) == classes if classes else len(recipe.columns) in (1, 2)
-    if not (rises and width and ((q >= 0) & (q <= 1)).all() and recipe.scale in SPECS["scale"].choices):
-        raise ValueError
+    used = ("kind", "schema", "method", "input_range", "reading", "classes", "parameters")
+    return SavedMap(fitted, recipe, classes, {key: value for key, value in saved.items() if key not in used})

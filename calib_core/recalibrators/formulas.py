@@ -7,6 +7,8 @@ import numpy as np
 
 from calib_core.numerics.arrays import EPS, Floats
 
+DIGITS = "0123456789"
+
 
 class Operations(Protocol):
     def log(self, x: Any) -> Any: ...
@@ -137,13 +139,14 @@ class PythonText:
 
 
 class SqlText:
-    """Collects steps, each a column of its own subquery. Only CASE, LN and EXP are used, which every dialect has."""
+    """Collects steps, each a column of its own subquery. A formula needs only CASE, LN and EXP."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "calib_x") -> None:
+        self.prefix = prefix
         self.steps: list[tuple[str, str]] = []
 
     def named(self, expression: object) -> Code:
-        self.steps.append((f"calib_x{len(self.steps)}", str(expression)))
+        self.steps.append((f"{self.prefix}{len(self.steps)}", str(expression)))
         return Code(self.steps[-1][0])
 
     def _column(self, x: Code) -> Code:
@@ -164,6 +167,30 @@ class SqlText:
 
     def either(self, condition: str, if_so: Code, otherwise: Code) -> Code:
         return self.named(f"CASE WHEN {condition} THEN {if_so} WHEN NOT {condition} THEN {otherwise} END")
+
+    def number(self, column: str) -> Code:
+        """NULL unless the column, of any type, holds a finite decimal number.
+
+        A bare CAST would not do: SQLite makes 0 of a word, and PostgreSQL accepts NaN but stops at a blank. The three
+        dialects share no safe cast and no regular expressions, so the text is taken apart by trimming.
+        """
+        text = self.named(f"LOWER(TRIM(CAST({column} AS VARCHAR)))")
+        unsigned = self.named(f"CASE WHEN SUBSTR({text}, 1, 1) IN ('+', '-') THEN SUBSTR({text}, 2) ELSE {text} END")
+        exponent = self.named(f"LTRIM({unsigned}, '{DIGITS}.')")
+        mantissa = self.named(f"SUBSTR({unsigned}, 1, LENGTH({unsigned}) - LENGTH({exponent}))")
+        marker = self.named(f"RTRIM({exponent}, '{DIGITS}')")
+        power = f"CAST(SUBSTR({exponent}, LENGTH({marker}) + 1) AS INTEGER)"
+        cast = f"CAST({column} AS DOUBLE PRECISION)"
+        cases = [
+            f"WHEN {mantissa} IN ('', '.') OR LENGTH({mantissa}) > 150 THEN NULL",
+            f"WHEN LENGTH({mantissa}) - LENGTH(REPLACE({mantissa}, '.', '')) > 1 THEN NULL",
+            f"WHEN {exponent} = '' THEN {cast}",
+            f"WHEN {marker} NOT IN ('e', 'e+', 'e-') THEN NULL",
+            f"WHEN LENGTH({exponent}) - LENGTH({marker}) NOT IN (1, 2, 3) THEN NULL",
+            f"WHEN {power} <= 150 OR ({marker} = 'e-' AND {power} <= 323) THEN {cast}",
+            f"WHEN {marker} = 'e-' THEN 0",
+        ]
+        return self.named("CASE" + "".join(f"\n    {case}" for case in cases) + " END")
 
     def _cases(self, x: Code, knots: Sequence[float], results: Sequence[object]) -> Code:
         below = "".join(

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from calib_core.data.forecasts import Dataset, load_dataset, with_calibration_file
+from calib_core.data.calibration_file import with_calibration_file
+from calib_core.data.forecasts import Dataset, load_dataset
 from calib_core.data.groups import Grouping, read_groupings
 from calib_core.data.roles import Guess
 from calib_core.data.table import Table
@@ -189,6 +190,7 @@ def prepare(table: Table, guess: Guess, calibration: Table | None = None) -> Ste
         positive=dataset.meaning.positive,
         group=settings.group or (OFF,),
         calibration_data=calibration and calibration.source,
+        calibration_sheet=calibration.sheet if calibration else None,
     )
     study = Study(dataset, resolved, groupings, guess.notices + dataset.notices)
     study.position("shown_class" if study.multiclass else "reference_model")

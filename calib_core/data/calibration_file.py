@@ -1,0 +1,117 @@
+"""A second table to fit recalibration on. It has to be coded like the evaluated rows, and to be other rows."""
+
+import math
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any
+
+from calib_core.errors import InputError, Notice, listed, quoted
+from calib_core.settings import OFF, Settings
+
+from .cells import is_number, label_key, spellings
+from .forecasts import Dataset, Forecasts, load_dataset
+from .labels import known_pair, read_labels
+from .scales import ENOUGH_VALUES, NOUNS, InputRange, other_scale
+from .table import Table
+
+# In standard errors of a correlation.
+CLEAR_DIRECTION = 4
+
+
+def with_calibration_file(dataset: Dataset, table: Table, settings: Settings) -> Generator[float, None, Dataset]:
+    """The dataset, to be recalibrated on another table with the same columns."""
+    try:
+        if (table.sha256, table.sheet) == (dataset.table.sha256, dataset.table.sheet):
+            others = [fix for notice in table.notices for fix in notice.fixes]
+            raise InputError("it is the file being evaluated, so results would not be held out.", *others)
+        alike = _settings_for(table, dataset, settings)
+        other = yield from load_dataset(table, alike)
+        _check_meaning(dataset, other)
+        _check_outcomes(dataset, other, str(settings.label), str(alike.label))
+        _check_direction(dataset, other)
+        found = _scale_warnings(dataset, other)
+    except InputError as error:
+        sheets = [fix for fix in error.fixes if "calibration_sheet" in fix.settings]
+        raise InputError(f"In the calibration file: {error}", *sheets, setting="calibration_data") from error
+    found += table.notices + other.ledger.notices()
+    notices = [replace(notice, text=f"In the calibration file: {notice.text}") for notice in found]
+    return replace(dataset, calibration=other.evaluation, notices=dataset.notices + notices, calibration_table=table)
+
+
+def _settings_for(table: Table, dataset: Dataset, settings: Settings) -> Settings:
+    names = {key: settings.column(key) for key in ("label", "weight", "trials", "predicted")}
+    roles: dict[str, Any] = {key: table.find(name) if name else OFF for key, name in names.items()}
+    roles["id"] = settings.id if settings.id in table.names else OFF
+    models = tuple(table.find(name) for name in settings.models or ())
+    return replace(settings, split=OFF, fold=OFF, group=(), models=models, positive=dataset.meaning.positive, **roles)
+
+
+def _check_meaning(dataset: Dataset, other: Dataset) -> None:
+    def kind(data: Dataset) -> tuple[object, ...]:
+        return data.meaning.multiclass, len(data.evaluation.p), data.meaning.positive is None
+
+    if kind(dataset) != kind(other):
+        raise InputError("its outcomes are not of the same kind as the evaluated file's.")
+    for ours, theirs in zip(dataset.meaning.recipes, other.meaning.recipes, strict=True):
+        if (ours.complement, ours.columns[0].casefold()) != (theirs.complement, theirs.columns[0].casefold()):
+            raise InputError(f"{quoted(theirs.columns[0])} is not for the same outcome as in the evaluated file.")
+
+
+def _check_outcomes(dataset: Dataset, other: Dataset, label: str, other_label: str) -> None:
+    """The 1 that marks an event among 0 and 1 may mark a non-event among 1 and 2."""
+    if dataset.meaning.positive is None:
+        return
+    ours, theirs = read_labels(dataset.table, label), read_labels(other.table, other_label)
+    known, present = set(ours.among(dataset.ledger.kept)), set(theirs.among(other.ledger.kept))
+    event = spellings(label_key(dataset.meaning.positive))
+    foreign = [key for key in present if key not in event and known.isdisjoint(spellings(key))]
+    if not foreign:
+        return
+    has_event = not present.isdisjoint(event)
+    both_plain = known_pair(known) and known_pair(present)
+    # Beside the event's own word, another word can only be the non-event.
+    renamed = len(present) == 2 and not any(map(is_number, present))
+    if not (has_event and (both_plain or renamed)):
+        raise InputError(
+            f"{quoted(other_label)} holds {listed(quoted(theirs.shown[key]) for key in sorted(present))}, but the "
+            f"evaluated rows hold {listed(quoted(ours.shown[key]) for key in sorted(known))}. Code the outcomes alike, "
+            "so that the event is certain to be the same."
+        )
+
+
+def _direction(rows: Forecasts, model: int) -> float:
+    """The correlation of outcome and prediction, in standard errors."""
+    weight = rows.design.weight / rows.design.weight.sum()
+    y, p = (values - (weight * values).sum() for values in (rows.y.astype(float), rows.p[model]))
+    spread = math.sqrt((weight * y**2).sum() * (weight * p**2).sum())
+    cases = 1 / (weight**2 / rows.design.count).sum()
+    return float((weight * y * p).sum()) / spread * math.sqrt(cases) if spread > 1e-100 else 0.0
+
+
+def _check_direction(dataset: Dataset, other: Dataset) -> None:
+    if dataset.meaning.multiclass:
+        return
+    for model, name in enumerate(dataset.meaning.names):
+        low, high = sorted(_direction(data.evaluation, model) for data in (dataset, other))
+        if low < -CLEAR_DIRECTION and high > CLEAR_DIRECTION:
+            raise InputError(
+                f"events go with high values of {quoted(name)} in one file and with low values in the other, so one "
+                "of them has its outcomes or its predictions coded the other way round. Code them alike."
+            )
+
+
+def _scale_warnings(dataset: Dataset, other: Dataset) -> list[Notice]:
+    found = []
+    for ours, theirs in zip(dataset.meaning.recipes, other.meaning.recipes, strict=True):
+        values, earlier = theirs.as_written(other.table, other.ledger.kept), ours.input_range
+        resembled = other_scale(values, ours.scale, earlier)
+        if not (resembled and earlier):
+            continue
+        text = (
+            f"{quoted(theirs.columns[0])} runs {InputRange.of(values)}, but the evaluated {NOUNS[ours.scale]} run "
+            f"{earlier}. Both files need the same scale."
+        )
+        if resembled == "probability" and earlier.share_from_0_to_1 < 0.5 and len(values) >= ENOUGH_VALUES:
+            raise InputError(text)
+        found.append(Notice("warning", text))
+    return found
