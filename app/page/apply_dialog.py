@@ -20,7 +20,7 @@ class ApplyDialog:
         fields = {control.dataset.apply: value_of(control) for control in every("#apply [data-apply]")}
         fields.update(self.fixes)
         element("applied").textContent = ""
-        self.errand("apply", columns=element("apply-columns").value, fields=fields)
+        self.errand("apply", fields=fields)
 
     def fix(self, button: "Any") -> None:
         self.fixes.update(json.loads(button.dataset.fix))
