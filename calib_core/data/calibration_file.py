@@ -5,12 +5,15 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
-from calib_core.errors import InputError, Notice, listed, quoted
+import numpy as np
+
+from calib_core.errors import InputError, Notice, counted, listed, quoted
 from calib_core.settings import OFF, Settings
 
-from .cells import is_number, label_key, spellings
+from .cells import MISSING, is_number, label_key, spellings
 from .forecasts import Dataset, Forecasts, load_dataset
 from .labels import known_pair, read_labels
+from .overlap import Rows, find_overlap
 from .scales import ENOUGH_VALUES, NOUNS, InputRange, other_scale
 from .table import Table
 
@@ -29,7 +32,7 @@ def with_calibration_file(dataset: Dataset, table: Table, settings: Settings) ->
         _check_meaning(dataset, other)
         _check_outcomes(dataset, other, str(settings.label), str(alike.label))
         _check_direction(dataset, other)
-        found = _scale_warnings(dataset, other)
+        found = [*_scale_warnings(dataset, other), *_overlap_warnings(dataset, other, alike.column("id"))]
     except InputError as error:
         sheets = [fix for fix in error.fixes if "calibration_sheet" in fix.settings]
         raise InputError(f"In the calibration file: {error}", *sheets, setting="calibration_data") from error
@@ -115,3 +118,27 @@ def _scale_warnings(dataset: Dataset, other: Dataset) -> list[Notice]:
             raise InputError(text)
         found.append(Notice("warning", text))
     return found
+
+
+def _rows(data: Dataset, id_column: str | None) -> Rows:
+    rows, ids = data.evaluation, None
+    if id_column:
+        texts = data.table.texts(id_column)
+        levels = [level.strip().removesuffix(".0") for level in texts.levels]
+        ids = np.array(["" if level.lower() in MISSING else level for level in levels])[texts.codes[rows.rows]]
+    return Rows(rows.y, rows.p, rows.design.count, rows.design.weight, ids)
+
+
+def _overlap_warnings(dataset: Dataset, other: Dataset, id_column: str | None) -> list[Notice]:
+    evaluated, fitting = _rows(dataset, id_column), _rows(other, id_column)
+    overlap = find_overlap(evaluated, fitting)
+    if overlap and overlap.conclusive:
+        raise InputError(
+            f"{overlap.description}, so results would not be held out. Remove the shared rows from one file, or go "
+            "on without a calibration file, and each row will be judged by a map fitted on the others."
+        )
+    doubts = [overlap.description] if overlap else []
+    if evaluated.ids is not None and fitting.ids is not None:
+        shared = int(np.count_nonzero(np.intersect1d(evaluated.ids, fitting.ids) != ""))
+        doubts += [f"{counted(shared, 'id occurs', 'ids occur')} in the evaluated rows too"] if shared else []
+    return [Notice("warning", f"{doubt}, so held-out recalibration results may be optimistic.") for doubt in doubts]

@@ -19,7 +19,7 @@ test("changed data, settings and calibration files are read again under the same
   }
   await app.tab("Recalibration");
   for (const rows of [600, 700, 800]) {
-    await app.after(() => page.setInputFiles("[name=calibration_data]", written("fit.csv", simulated(rows))));
+    await app.after(() => page.setInputFiles("[name=calibration_data]", written("fit.csv", simulated(500 + rows).toString().split("\n").filter((_, line) => line === 0 || line > 500).join("\n"))));
     await expect(page.locator("#panel")).toContainText(`${rows} rows in the calibration file`);
   }
 });

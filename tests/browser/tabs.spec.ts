@@ -75,6 +75,10 @@ test("a map is downloaded, and applied to new rows", async ({ app, page }) => {
 test("a separate calibration file", async ({ app, page }) => {
   await app.upload(simulated(500));
   await app.tab("Recalibration");
-  await app.after(() => page.setInputFiles("[name=calibration_data]", { name: "fit.csv", mimeType: "text/csv", buffer: simulated(700) }));
+  const choose = (buffer: Buffer) => () => page.setInputFiles("[name=calibration_data]", { name: "fit.csv", mimeType: "text/csv", buffer });
+  await app.after(choose(simulated(700)), "error");
+  await expect(page.locator("#problem")).toContainText("would not be held out");
+  const later = simulated(1200).toString().split("\n").filter((_, line) => line === 0 || line > 500);
+  await app.after(choose(Buffer.from(later.join("\n"))));
   await expect(page.locator("#panel")).toContainText("700 rows in the calibration file");
 });
