@@ -1,188 +1,236 @@
-"""Compares the core with the values that other packages give. It needs only numpy, so it runs in Pyodide too."""
+"""Compares the product with the values that other packages give. It needs only numpy, so it runs in Pyodide too.
 
-import csv
+The tables at the end say where each value is read. There is no second place to look: a missing number is a failure.
+"""
+
 import json
+import re
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
+import peer_kernels
+from peer_entries import Entry, Missing, only
 
-from calib_core import analyze, metrics, recalibrators
-from calib_core.metrics import Binning, Options, multiclass
-from calib_core.metrics.binned import binned, debiased_square, monotone_bin_count, rate_limits
-from calib_core.metrics.paired import auc_difference
-from calib_core.metrics.ranking import auc_spread
-from calib_core.metrics.regression import calibration_line
-from calib_core.metrics.significance import hosmer_lemeshow
-from calib_core.metrics.threshold import confusion
-from calib_core.numerics.bins import cut
-from calib_core.numerics.checks import checked_sample
-from calib_core.numerics.design import Design
-from calib_core.recalibrators.multiclass import fit_jointly
+from calib_core import metrics
 
 REFERENCE = Path(__file__).parents[1] / "reference"
-SAME_NAME = (
-    "brier log_loss auc average_precision oe_ratio mcb_log dsc_log unc_log debiased_error ici e50 e90 emax smooth_ece "
-    "spiegelhalter_z spiegelhalter_p accuracy sensitivity specificity balanced_accuracy ppv npv f1 mcc net_benefit "
-    "classwise_ece"
-)
-KEYS = {name: name for name in SAME_NAME.split()} | {
-    "mcb_brier": "mcb",
-    "dsc_brier": "dsc",
-    "unc_brier": "unc",
-    "sweep_error_l1": "sweep_error",
-    "calibration_slope": "slope",
-    "calibration_intercept": "intercept_with_slope",
-    "calibration_in_the_large": "intercept_in_the_large",
-    "hosmer_lemeshow_p_external": "hosmer_lemeshow_p",
-    "lane_auto_negatives": "approve_errors",
-    "brier_multiclass": "brier",
-    "auc_ovr_macro": "auc",
-    "top_label_ece": "ece",
-    "top_label_mce": "mce",
-}
-SCHEMES = {"_width": ("equal_width", "right"), "_width_left": ("equal_width", "left"), "_mass": ("equal_mass", "left")}
-METHODS = {"platt_logit_smoothed": "platt", "platt_logit": "logistic"}
-CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
-LINES = {
-    "calibration_slope": (True, True),
-    "calibration_intercept": (True, False),
-    "calibration_in_the_large": (False, False),
-}
 
 
-@cache
-def columns(path):
-    with path.open() as stream:
-        header, *rows = csv.reader(stream)
-    return dict(zip(header, map(np.array, zip(*rows, strict=True)), strict=True))
+def estimate(section, key, class_name=None):
+    return lambda entry: entry.estimate(section, key, class_name)["value"]
 
 
-@cache
-def reported(path, **settings):
-    report = analyze(path, resamples=0, **settings).to_dict()
+def estimates(section, keys):
+    return {key: estimate(section, key) for key in keys.split()}
+
+
+def each_class(key):
+    return lambda entry: [entry.estimate("reliability", key, name)["value"] for name in entry.rows.names]
+
+
+def lane_counts(section):
+    return lambda entry: [entry.estimate(section, f"{lane}_rows")["value"] for lane in ("hold", "review", "approve")]
+
+
+def delong_p(entry):
+    return entry.estimate("comparison", "auc", reference_model=entry.versus)["p_value"]
+
+
+def sweep_bins(entry):
+    return int(re.match(r"on (\d+) bin", entry.estimate("reliability", "sweep_error")["note"])[1])
+
+
+def number(cell, part="value"):
+    return cell[part] if isinstance(cell, dict) or part != "value" else cell
+
+
+def all_bins(entry, **settings):
+    rows = entry.table("reliability", "Bins", **settings)
+    return rows if len(entry.rows.names) == 1 else [row for row in rows if row["Model"] == entry.model]
+
+
+def bin_column(heading, part="value", **settings):
+    return lambda entry: [number(row[heading], part) for row in all_bins(entry, **settings) if row["Rows"]]
+
+
+def bin_numbers(entry):
+    return [position for position, row in enumerate(all_bins(entry), 1) if row["Rows"]]
+
+
+def bin_weights(entry):
+    return np.array(bin_column("Share")(entry)) * entry.arrays()[2].sum()
+
+
+def confusion_cell(label):
+    def read(entry):
+        rows = entry.table("reliability", f"At the threshold {entry.threshold}")
+        return only([row[entry.model] for row in rows if row["Metric"] == label], label)
+
+    return read
+
+
+def on_decision_curve(entry, series):
+    # This range puts the curve's points at the hundredths.
+    rows = replace(entry, threshold=0.5).table("decisions", "Decision curve", decision_range="0,0.99")
+    here = [
+        row for row in rows if row["Series"] == series and abs(row["Threshold probability"] - entry.threshold) < 1e-9
+    ]
+    return only([row["Net benefit"] for row in here], f"{series} at {entry.threshold}")
+
+
+def parameters(entry):
+    tables = entry.tables("recalibration", "Parameters")
+    position = 0 if entry.model == "multiclass" else entry.rows.names.index(entry.model)
+    return [row["Final map"] for row in tables[position]]
+
+
+def of_mapped_rows(read):
+    """From a report on the output of the array API's map, as a report of the file has no bins after a map."""
+    return lambda entry: read(replace(entry, prepared=True))
+
+
+def rmsce_from_arrays(entry):
+    binning = metrics.Binning(entry.binning, entry.bins, closed=entry.bin_closed)
+    return metrics.rmsce(*entry.arrays(), options=metrics.Options(binning))
+
+
+def debiased_error_from_arrays(entry, y, p):
+    return metrics.debiased_error(y, p, options=metrics.Options(metrics.Binning("equal_mass", entry.bins)))
+
+
+def top_label_debiased_error_from_arrays(entry):
+    y, p, _ = entry.arrays()
+    return debiased_error_from_arrays(entry, p.argmax(axis=0) == y, p.max(axis=0))
+
+
+def classwise_debiased_error_from_arrays(entry):
+    y, p, _ = entry.arrays()
+    return np.mean([debiased_error_from_arrays(entry, y == code, of_class) for code, of_class in enumerate(p)])
+
+
+def first_five_from_arrays(entry):
+    return entry.arrays()[1][..., :5].T.ravel()
+
+
+def line_error(free_slope, of_slope, robust):
+    return lambda entry: peer_kernels.line_error(
+        *entry.arrays(), free_slope=free_slope, of_slope=of_slope, robust=robust
+    )
+
+
+def delong_z(entry):
+    y, p, _ = entry.arrays()
+    return peer_kernels.delong_z(y, p, replace(entry, model=entry.versus).arrays()[1])
+
+
+def class_headlines(section):
     return {
-        (e["model"], e["class"], e["group"], e["recalibration"], e["versus"], e["metric"]): e
-        for e in report["estimates"]
+        "brier_multiclass": estimate(section, "brier"),
+        "auc_ovr_macro": estimate(section, "auc"),
+        "top_label_ece": estimate(section, "ece"),
+        "top_label_mce": estimate(section, "mce"),
+        "classwise_ece": estimate(section, "classwise_ece"),
     }
 
 
-def named(entry):
-    """The entry's metric without its scheme, and the bins that it is on."""
-    suffix = next((suffix for suffix in SCHEMES if entry["metric"].endswith(suffix)), "_width")
-    scheme, closed = SCHEMES[suffix]
-    return entry["metric"].removesuffix(suffix), Binning(scheme, entry.get("bins", 10), closed=closed)
+FROM_THE_REPORT = {
+    **estimates("reliability", "brier log_loss oe_ratio mcb_log dsc_log unc_log ece mce rmsce debiased_error"),
+    **estimates("reliability", "ici e50 e90 emax smooth_ece spiegelhalter_z spiegelhalter_p"),
+    **estimates("reliability", "accuracy sensitivity specificity balanced_accuracy ppv npv f1 mcc"),
+    **estimates("discrimination", "auc average_precision"),
+    "mcb_brier": estimate("reliability", "mcb"),
+    "dsc_brier": estimate("reliability", "dsc"),
+    "unc_brier": estimate("reliability", "unc"),
+    "sweep_error_l1": estimate("reliability", "sweep_error"),
+    "sweep_bins": sweep_bins,
+    "calibration_slope": estimate("reliability", "slope"),
+    "calibration_intercept": estimate("reliability", "intercept_with_slope"),
+    "calibration_in_the_large": estimate("reliability", "intercept_in_the_large"),
+    "hosmer_lemeshow_p_external": estimate("reliability", "hosmer_lemeshow_p"),
+    "delong_p": delong_p,
+    "lane_counts": lane_counts("decisions"),
+    "lane_auto_negatives": estimate("decisions", "approve_errors"),
+    "net_benefit": lambda entry: on_decision_curve(entry, entry.model),
+    "net_benefit_treat_all": lambda entry: on_decision_curve(entry, "Treat all"),
+    "true_positives": confusion_cell("True positives"),
+    "false_positives": confusion_cell("False positives"),
+    "false_negatives": confusion_cell("False negatives"),
+    "true_negatives": confusion_cell("True negatives"),
+    "bin_number": bin_numbers,
+    "bin_count": bin_column("Rows"),
+    "bin_weight": bin_weights,
+    "bin_effective_n": bin_column("Effective rows"),
+    "bin_mean": bin_column("Mean prediction"),
+    "bin_rate": bin_column("Observed rate"),
+    "bin_wilson_low": bin_column("Observed rate", "low"),
+    "bin_wilson_high": bin_column("Observed rate", "high"),
+    "bin_clopper_pearson_low": bin_column("Observed rate", "low", bin_interval="clopper_pearson"),
+    "bin_clopper_pearson_high": bin_column("Observed rate", "high", bin_interval="clopper_pearson"),
+}
+ALSO_FROM_THE_REPORT = {"net_benefit": estimate("decisions", "net_benefit")}
+GROUPS_FROM_THE_REPORT = estimates("subgroups", "oe_ratio brier log_loss auc")
+CLASSES_FROM_THE_REPORT = {
+    **estimates("summary", "accuracy log_loss"),
+    **class_headlines("summary"),
+    "class_mcb_brier": each_class("mcb"),
+    "class_dsc_brier": each_class("dsc"),
+    "class_unc_brier": each_class("unc"),
+    "top_label_debiased_error": estimate("reliability", "debiased_error", "(top label)"),
+}
+MAPS_FROM_THE_REPORT = {
+    **estimates("recalibration", "brier log_loss auc ece accuracy"),
+    **class_headlines("recalibration"),
+    "parameters": parameters,
+    "lane_counts": lane_counts("recalibration"),
+    "lane_auto_negatives": estimate("recalibration", "approve_errors"),
+    "bin_mean": of_mapped_rows(bin_column("Mean prediction")),
+    "bin_rate": of_mapped_rows(bin_column("Observed rate")),
+}
+FROM_THE_ARRAY_API = {
+    "mapped_first_five": first_five_from_arrays,
+    "classwise_debiased_error": classwise_debiased_error_from_arrays,
+}
+MAPS_FROM_THE_ARRAY_API = {"rmsce": rmsce_from_arrays, "top_label_debiased_error": top_label_debiased_error_from_arrays}
+FROM_A_KERNEL = {
+    "calibration_slope_se": line_error(free_slope=True, of_slope=True, robust=False),
+    "calibration_slope_robust_se": line_error(free_slope=True, of_slope=True, robust=True),
+    "calibration_intercept_se": line_error(free_slope=True, of_slope=False, robust=False),
+    "calibration_intercept_robust_se": line_error(free_slope=True, of_slope=False, robust=True),
+    "calibration_in_the_large_se": line_error(free_slope=False, of_slope=False, robust=False),
+    "calibration_in_the_large_robust_se": line_error(free_slope=False, of_slope=False, robust=True),
+    "auc_variance": lambda entry: peer_kernels.auc_variance(*entry.arrays()[:2]),
+    "delong_z": delong_z,
+    "hosmer_lemeshow_statistic": lambda entry: peer_kernels.hosmer_lemeshow_statistic(*entry.arrays()[:2]),
+    "debiased_error_squared": lambda entry: peer_kernels.debiased_error_squared(*entry.arrays()[:2], entry.bins),
+}
 
 
-def from_report(path, entry):
-    """The value as a user gets it, or None if a report does not hold it."""
-    name, binning = named(entry)
-    method = METHODS.get(entry.get("recalibration"), entry.get("recalibration"))
-    if method == "isotonic" or path.stem == "worked_examples":
-        return None
-    settings = {"binning": binning.scheme, "bins": binning.count, "bin_closed": binning.closed}
-    settings |= {"threshold": entry.get("threshold", 0.5), "recalibration": method or "none"}
-    settings |= {"weight": "weight" if entry["weighted"] else "none", "split": "split" if "rows" in entry else "none"}
-    found = reported(path, **settings)
-
-    def get(key, field="value", class_name=None):
-        own = found.get((entry["model"], class_name, entry.get("group"), method, entry.get("versus"), key))
-        return own and own[field]
-
-    if name == "lane_counts":
-        return [get(f"{lane}_rows") for lane in ("hold", "review", "approve")]
-    if name == "delong_p":
-        own = reported(path, **settings, reference_model=entry["versus"])
-        return own[entry["model"], None, None, None, entry["versus"], "auc"]["p_value"]
-    if name.startswith("class_"):
-        return [get(name[6:9], class_name=own) for own in list(columns(path))[1:11]]
-    return get(KEYS.get(name, name)) if name in KEYS or name in ("ece", "mce", "rmsce") else None
+def sources(entry):
+    """The tables that serve this kind of entry. It must meet the peer in each that lists its metric."""
+    if entry.rows.method and not entry.prepared:
+        return [MAPS_FROM_THE_REPORT, MAPS_FROM_THE_ARRAY_API, FROM_THE_ARRAY_API]
+    if entry.rows.group and not entry.prepared:
+        return [GROUPS_FROM_THE_REPORT]
+    if entry.model == "multiclass":
+        return [CLASSES_FROM_THE_REPORT, FROM_THE_ARRAY_API]
+    return [FROM_THE_REPORT, ALSO_FROM_THE_REPORT, FROM_THE_ARRAY_API, FROM_A_KERNEL]
 
 
-def from_arrays(path, entry):
-    table, (name, binning) = columns(path), named(entry)
-    options = Options(binning, threshold=entry.get("threshold", 0.5), intervals=False)
-    chosen = np.ones(len(table["actual"]), bool)
-    for field, column in (("rows", "split"), ("group", "group")):
-        chosen &= table[column] == entry[field] if field in entry else True
-    if entry["model"] == "multiclass":
-        return _of_classes(table, entry, chosen, options)
-    y, p = table["actual"].astype(float), table[entry["model"]].astype(float)
-    weight = table["weight"].astype(float) if entry["weighted"] else np.ones(len(y))
-    if method := entry.get("recalibration"):
-        fit = table["split"] == "calibration"
-        fitted = recalibrators.METHODS[METHODS.get(method, method)].fit(y[fit], p[fit], weight[fit])
-        if name == "parameters":
-            return list(fitted.parameters.values())
-        # The peers do not keep isotonic maps away from 0 and 1.
-        p = replace(fitted, parameters={**fitted.parameters, "limit": 0}).apply(p)
-    y, p, weight = y[chosen], p[chosen], weight[chosen]
-    sample = checked_sample(y, p, weight if entry["weighted"] else None)
-    if name.startswith("bin_"):
-        return _of_bins(sample, name[4:], options, weight.mean())
-    if name.endswith("_se"):
-        free, of_slope = LINES[name.removesuffix("_se").removesuffix("_robust")]
-        model, sandwich = calibration_line(sample, free).errors(of_slope)
-        return sandwich.se if "robust" in name else model
-    if name in CELLS:
-        return confusion(sample, options.threshold).counts[0, CELLS.index(name)] * weight.mean()
-    if name == "delong_z":
-        change, spread = auc_difference(sample, checked_sample(y, table[entry["versus"]].astype(float)), Design(len(y)))
-        return change and change / spread.se
-    mass = binned(sample, Binning("equal_mass", binning.count))
-    others = {
-        "mapped_first_five": lambda: p[:5],
-        "lane_counts": lambda: np.bincount(np.searchsorted([0.05, 0.95], p, "right"), minlength=3),
-        "lane_auto_negatives": lambda: confusion(sample, 0.95).counts[0, 1],
-        "auc_variance": lambda: auc_spread(sample).se ** 2,
-        "hosmer_lemeshow_statistic": lambda: hosmer_lemeshow(sample)[0],
-        "sweep_bins": lambda: len(binned(sample, Binning("equal_mass", monotone_bin_count(sample))).p),
-        "debiased_error_squared": lambda: debiased_square(mass, mass.gap[:, None])[0],
-        "net_benefit_treat_all": lambda: metrics.net_benefit(y, np.ones(len(y)), weight, options=options),
-    }
-    return others[name]() if name in others else metrics.METRICS[KEYS.get(name, name)].evaluate(sample, options).value
-
-
-def _of_bins(sample, name, options, mean_weight):
-    cells = binned(sample, options.binning)
-    if name.endswith(("_low", "_high")):
-        method, end = name.rsplit("_", 1)
-        return rate_limits(cells, method, options.resampling)[end == "high"]
-    return {
-        "number": cut(sample.tally, options.binning).occupied + 1,
-        "count": cells.total(sample.tally.rows),
-        "weight": cells.weight * mean_weight,
-        "mean": cells.p,
-        "rate": cells.rate,
-        "effective_n": cells.effective_rows,
-    }[name]
-
-
-def _of_classes(table, entry, chosen, options):
-    names = list(table)[1:11]
-    y, p = np.array([names.index(own) for own in table["actual"]]), np.array([table[own] for own in names], float)
-    if "recalibration" in entry:
-        fit = table["split"] == "calibration"
-        fitted = fit_jointly(recalibrators.temperature, y[fit], p[:, fit], Design(int(fit.sum())))
-        p = fitted.transform(p)
-    forecasts = multiclass.ClassForecasts(y[chosen], p[:, chosen], Design(int(chosen.sum())))
-    return {
-        "parameters": lambda: [fitted.parameters["temperature"]],
-        "mapped_first_five": lambda: forecasts.p[:, :5].T.ravel(),
-        "top_label_debiased_error": lambda: metrics.debiased_error.evaluate(forecasts.top, options).value,
-        "classwise_debiased_error": lambda: np.mean(
-            [metrics.debiased_error.evaluate(own, options).value for own in forecasts.classes]
-        ),
-    }[entry["metric"]]()
+def _faults(entry, given):
+    readers = [source[entry.name] for source in sources(entry) if entry.name in source]
+    if not readers:
+        yield "is in no table of sources"
+    for read in readers:
+        try:
+            value = np.array(read(entry), float)
+        except (Missing, LookupError) as reason:
+            yield f"is missing: {reason}"
+            continue
+        if value.shape != np.shape(given["value"]) or not (abs(value - given["value"]) <= given["tolerance"]).all():
+            yield f"gave {value}"
 
 
 def mismatches(path, entries=None):
     entries = entries or json.loads(path.with_suffix(".expected.json").read_text())
-    wrong = []
-    for entry in entries:
-        value = from_report(path, entry)
-        value = np.array(from_arrays(path, entry) if value is None else value, float)
-        if value.shape != np.shape(entry["value"]) or not (abs(value - entry["value"]) <= entry["tolerance"]).all():
-            wrong.append(f"{entry} gave {value}")
-    return wrong
+    return [f"{given} {fault}" for given in entries for fault in _faults(Entry.of(path, given), given)]

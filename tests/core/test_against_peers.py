@@ -1,5 +1,6 @@
 import pytest
 from helpers import REFERENCE, table, value
+from peer_entries import Entry
 from peers import mismatches
 
 from calib_core import analyze, metrics
@@ -13,6 +14,25 @@ def test_peer_values_are_met(path):
 def test_a_wrong_value_is_noticed():
     entry = {"model": "calibrated", "metric": "brier", "value": 0.5, "weighted": False, "tolerance": 1e-9}
     assert len(mismatches(REFERENCE / "synthetic_calibrated.csv", [entry])) == 1
+
+
+@pytest.mark.parametrize("metric", ["brier", "bin_rate_width", "true_positives", "net_benefit_treat_all"])
+def test_a_number_that_the_report_lacks_is_a_failure(metric, monkeypatch):
+    whole = Entry.report
+
+    def emptied(entry, section, **settings):
+        return whole(entry, section, **settings) | {"estimates": [], "sections": {section: []}}
+
+    monkeypatch.setattr(Entry, "report", emptied)
+    entry = {"model": "calibrated", "metric": metric, "value": 0.5, "weighted": False, "tolerance": 1e9}
+    (fault,) = mismatches(REFERENCE / "synthetic_calibrated.csv", [entry])
+    assert "is missing" in fault
+
+
+def test_a_metric_with_no_declared_source_is_a_failure():
+    entry = {"model": "calibrated", "metric": "gini", "value": 0.5, "weighted": False, "tolerance": 1e9}
+    (fault,) = mismatches(REFERENCE / "synthetic_calibrated.csv", [entry])
+    assert "is in no table of sources" in fault
 
 
 def test_published_breast_cancer_figures():
