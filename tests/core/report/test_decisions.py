@@ -82,9 +82,11 @@ def why_none(y, p, **settings):
 
 def test_the_reason_that_no_cut_is_certified():
     rising, row = np.linspace(0.5, 0.94, 2000), np.arange(2000)
-    mixed = why_none(row % 2, rising)
-    says(mixed, "the 153 rows with the highest predictions, which have {} errors, so more rows alone are unlikely", 76)
-    says(mixed, "the 153 rows with the lowest predictions, which have {} errors, so more rows alone are unlikely", 76)
+    y = row % np.where(row < 1000, 5, 3) > 0
+    mixed = why_none(y, rising)
+    stopped = "predictions, which have {} errors, so more rows alone are unlikely to help."
+    says(mixed, f"the 153 rows with the highest {stopped} No hold cut", (~y[-153:]).sum())
+    says(mixed, f"the 153 rows with the lowest {stopped}", y[:153].sum())
     preset = why_none(row < 1985, rising, approve_from=0.6)
     says(preset, "the cut at 0.6 is, provided that it was chosen before seeing these data")
     says(why_none(row < 1985, rising), "The wider lane cut at {} has {} errors; to certify it", 0.5, 15 / 2000)

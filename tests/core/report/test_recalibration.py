@@ -7,47 +7,21 @@ import common_views
 import numpy as np
 import pytest
 from made_up import CLASSES, LANES, SITES, binary, classes, scores
+from maps_by_hand import (
+    class_temperature,
+    fit_beta,
+    fit_intercept,
+    fit_isotonic,
+    fit_logistic,
+    fit_platt,
+    fit_platt_raw,
+    fit_temperature,
+)
 from reading import close, limits_of, read, says, value_of
-from scipy import optimize, special, stats
+from scipy import special, stats
 
 HEADLINES = ["Brier score", "Log loss", "AUC", "ECE", "O:E", "Slope", "MCB"]
 FOLDS = range(3)
-
-
-def fit_intercept(y, p, w):
-    shift = by_hand.intercept_in_the_large(y, p, w)
-    return lambda new: special.expit(special.logit(new) + shift)
-
-
-def fit_temperature(y, p, w):
-    (slope,) = by_hand.logistic(y, [special.logit(p)], w)
-    return lambda new: special.expit(slope * special.logit(new))
-
-
-def fit_logistic(y, p, w):
-    intercept, slope = by_hand.calibration_line(y, p, w)
-    return lambda new: special.expit(intercept + slope * special.logit(new))
-
-
-def fit_platt(y, p, w):
-    intercept, slope = by_hand.platt_line(y, special.logit(p))
-    return lambda new: special.expit(intercept + slope * special.logit(new))
-
-
-def fit_platt_raw(y, p, w):
-    intercept, slope = by_hand.platt_line(y, p)
-    return lambda new: special.expit(intercept + slope * new)
-
-
-def fit_beta(y, p, w):
-    a, b, c = by_hand.logistic(y, [np.log(p), -np.log(1 - p), np.ones(len(y))], w)
-    assert min(a, b) > 0
-    return lambda new: special.expit(a * np.log(new) - b * np.log(1 - new) + c)
-
-
-def fit_isotonic(y, p, w):
-    corners, limit = by_hand.isotonic_corners(y, p, w), 1 / (2 * len(y))
-    return lambda new: np.interp(new, *corners).clip(limit, 1 - limit)
 
 
 USUAL = {
@@ -306,14 +280,6 @@ def test_raw_scores_are_turned_into_probabilities():
     table, east = section.table("Groups by site, before and after"), study.columns["site"] == "east"
     assert table.columns == ["site", "O:E after", "Log loss after", "ECE after"]
     assert value_of(table.cell("east", "O:E after")) == close(y[east].sum() / after[east].sum())
-
-
-def class_temperature(truth, p):
-    def slope(inverse):
-        log_p = np.log(p)
-        return ((special.softmax(inverse * log_p, axis=1) * log_p).sum(axis=1) - log_p[np.arange(len(p)), truth]).sum()
-
-    return 1 / optimize.brentq(slope, 0.05, 5, xtol=1e-13)
 
 
 def test_temperature_of_several_classes():

@@ -104,7 +104,7 @@ def test_the_report_is_as_it_was(case):
         path.write_text(as_lines(_rounded(report)) + "\n", encoding="utf-8")
     found = differences(json.loads(path.read_text(encoding="utf-8")), report)
     if first := list(islice(found, SHOWN)):
-        heading = f"{path.name} differs in {len(first) + sum(1 for _ in found)} places. The first:"
+        heading = f"Differences from {path.name}: {len(first) + sum(1 for _ in found)}. The first:"
         pytest.fail("\n".join([heading, *first, "If that is meant, see tests/snapshots/README.md."]), pytrace=False)
 
 
