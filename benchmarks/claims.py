@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from calib_core.analysis import open_study
-from calib_core.metrics import Measure, Resampling
-from calib_core.metrics.verdict import Evidence, judge
-from calib_core.numerics.sample import Sample
-from calib_core.study.recommendation import Contest, contest
-from calib_core.study.steps import finish
+from calib_core.analyses.evidence import VerdictOptions, gather_evidence, judge, verdict_on
+from calib_core.analyses.recommendation import Contest, ContestOptions, contests
+from calib_core.design.sample import Sample
+from calib_core.metrics import Measure
+from calib_core.progress import finish
+from calib_core.run import open_run
 
 Random = np.random.Generator
 LANE_TARGET = 0.05
@@ -39,8 +39,9 @@ class Claim:
 
 
 def verdicts(samples: list[Sample], random: Random) -> list[str]:
-    resampling = Resampling(seed=int(random.integers(2**31)))
-    return [found.key for found in judge([Evidence(sample, resampling, None, len(samples)) for sample in samples])]
+    options = VerdictOptions(seed=int(random.integers(2**31)))
+    judgements = judge([gather_evidence(sample, options, len(samples)) for sample in samples], options.confidence)
+    return [verdict_on(sample, judgement, options) for sample, judgement in zip(samples, judgements, strict=True)]
 
 
 def covers(measure: Measure, truth: float | None) -> bool:
@@ -48,5 +49,5 @@ def covers(measure: Measure, truth: float | None) -> bool:
 
 
 def recalibrated(columns: dict[str, Any], random: Random) -> Contest:
-    study = finish(open_study(columns, {"seed": random.integers(2**31)}))
-    return finish(contest(study, study.models[0]))
+    run = finish(open_run(columns, {"seed": random.integers(2**31)}))
+    return finish(contests(run.study, ContestOptions.of(run.settings)))[0]

@@ -7,14 +7,14 @@ from itertools import product
 
 import numpy as np
 
+from calib_core.design.cells import Cells
+from calib_core.design.sample import Sample
 from calib_core.metrics import METRICS, Binning, Options, Resampling
 from calib_core.metrics.binned import binned, monotone_bin_count
 from calib_core.metrics.gaps import Gaps
 from calib_core.metrics.smooth import residuals_on_grid, smooth_error, smoothed_size
 from calib_core.numerics.arrays import distinct
-from calib_core.numerics.cells import Cells
-from calib_core.numerics.lowess import lowess
-from calib_core.numerics.sample import Sample
+from calib_core.outcomes import Binary
 
 from .worlds import KINDS, SIZES, World
 
@@ -25,7 +25,9 @@ def truths(world: World, sample: Sample, options: Options) -> dict[str, float | 
     """Population values. Where a metric picks its bins, range or bandwidth from the data, they are the sample's."""
     population = world.population
     plain = Options(threshold=options.threshold, intervals=False)
-    values = {key: metric.evaluate(population, plain).value for key, metric in METRICS.items() if key[-2:] != "_p"}
+    values = {
+        term.key: METRICS[term.key].evaluate(population, plain).value for term in Binary(()).terms if term.unit != "p"
+    }
 
     def on_mass_bins(count: int) -> Gaps:
         edges = binned(sample, Binning("equal_mass", count)).highest[:-1]
@@ -39,7 +41,7 @@ def truths(world: World, sample: Sample, options: Options) -> dict[str, float | 
         "debiased_error": on_mass_bins(10).root_mean_square,
         "sweep_error": on_mass_bins(monotone_bin_count(sample)).mean,
         "smooth_ece": smoothed_size(residuals_on_grid(population), smooth_error(sample)[1]),
-        "emax": float(np.abs(lowess(population).at(sample.tally.p) - sample.tally.p).max()),
+        "emax": float(np.abs(population.lowess.at(sample.tally.p) - sample.tally.p).max()),
     }
 
 

@@ -8,12 +8,15 @@ from functools import cache, partial
 import numpy as np
 from scipy.special import ndtr
 
-from calib_core.metrics import METRICS, Options, multiclass, paired
-from calib_core.metrics.lanes import safe_lane
-from calib_core.metrics.verdict import MISCALIBRATED, WITHIN_TOLERANCE
+from calib_core.analyses.certificates import safe_lane
+from calib_core.analyses.evidence import MISCALIBRATED, WITHIN_TOLERANCE
+from calib_core.cache import Cache
+from calib_core.design.classes import ClassSample
+from calib_core.design.sample import Sample
+from calib_core.design.weights import Design
+from calib_core.metrics import METRICS, Options, paired
 from calib_core.numerics.arrays import expit, logit, softmax
-from calib_core.numerics.design import Design
-from calib_core.numerics.sample import Sample
+from calib_core.outcomes import Classes
 
 from .claims import LANE_TARGET, Claim, Random, covers, recalibrated, verdicts
 from .hard_claims import HARD_CLAIMS
@@ -42,34 +45,32 @@ def planted_group_found(world: World, random: Random) -> float:
     return verdicts([Sample.of(y, p / 1.5, design), *others], random)[0] == MISCALIBRATED
 
 
-def _class_forecasts(rows: int, sharpness: float, random: Random) -> multiclass.ClassForecasts:
+def _class_forecasts(rows: int, sharpness: float, random: Random) -> ClassSample:
     scores = 1.5 * random.standard_normal((5, rows))
     truth = (scores + random.gumbel(size=scores.shape)).argmax(axis=0)
-    return multiclass.ClassForecasts(truth, softmax(sharpness * scores), Design(rows))
+    return ClassSample(truth, softmax(sharpness * scores), Design(rows), Cache())
 
 
 def classes_called_miscalibrated(rows: int, random: Random) -> float:
     forecasts = _class_forecasts(rows, 1, random)
-    return MISCALIBRATED in verdicts([forecasts.top, *forecasts.classes], random)
+    return MISCALIBRATED in verdicts([forecasts.leading, *forecasts.classes], random)
 
 
 @cache
 def _class_truths(sharpness: float) -> dict[str, float | None]:
     population = _class_forecasts(10**6, sharpness, np.random.default_rng(0))
-    return {key: own.evaluate(population, Options(intervals=False)).value for key, own in multiclass.METRICS.items()}
+    return {key: METRICS[key].evaluate(population, Options(intervals=False)).value for key in Classes.headline}
 
 
 def class_interval_covers(key: str, random: Random) -> float:
-    return covers(
-        multiclass.METRICS[key].evaluate(_class_forecasts(500, 1.4, random), Options()), _class_truths(1.4)[key]
-    )
+    return covers(METRICS[key].evaluate(_class_forecasts(500, 1.4, random), Options()), _class_truths(1.4)[key])
 
 
 def difference_covers(key: str, kind: str, random: Random) -> float:
     """Two models with the same amount of noise, which truly differ by 0."""
     y, p, design = World(1000, 0.2, kind).rows_drawn(random)
     first, second = (Sample.of(y, expit(logit(p) + noise), design) for noise in random.normal(0, 0.7, (2, len(p))))
-    return covers(paired.difference(METRICS[key], first, second, design, Options()), 0)
+    return covers(paired.difference(key, first, second, design, Options()), 0)
 
 
 def _uniform_lane(kind: str, random: Random, rows: int = 5000) -> tuple[float, float]:
@@ -137,16 +138,12 @@ CLAIMS = [
     ),
     Claim(
         "A multiclass metric's interval covers",
-        [partial(class_interval_covers, key) for key in multiclass.METRICS if key != "n"],
+        [partial(class_interval_covers, key) for key in Classes.headline],
         least=0.92,
     ),
     Claim(
         "A paired difference's interval covers",
-        [
-            partial(difference_covers, metric.term.key, kind)
-            for metric in paired.PAIRED
-            for kind in ("plain", "weights", "ids")
-        ],
+        [partial(difference_covers, key, kind) for key in paired.PAIRED for kind in ("plain", "weights", "ids")],
         least=0.92,
     ),
     *(

@@ -7,13 +7,13 @@ from functools import cache, partial
 import numpy as np
 
 from calib_core import analyze
+from calib_core.analyses.certificates import safe_lane
+from calib_core.analyses.evidence import MISCALIBRATED, WITHIN_TOLERANCE
+from calib_core.design.repeats import implied_ids
+from calib_core.design.sample import Sample
 from calib_core.metrics import METRICS, Options
-from calib_core.metrics.lanes import safe_lane
 from calib_core.metrics.scores import logarithmic_loss
-from calib_core.metrics.verdict import MISCALIBRATED, WITHIN_TOLERANCE
 from calib_core.numerics.arrays import Floats
-from calib_core.numerics.repeats import implied_ids
-from calib_core.numerics.sample import Sample
 from calib_core.recalibrators import METHODS, FitOptions
 
 from . import hard_worlds as hard
@@ -54,7 +54,7 @@ def _width_needed(source: CaseControl, key: str) -> float:
 
 def error_in_mean_risk(source: CaseControl, key: str, random: Random) -> float:
     truth, p = source.world.probabilities(GRID)
-    return abs(METHODS[key].fit_sample(source.draw(random), FitOptions()).transform(p).mean() / truth.mean() - 1)
+    return abs(METHODS[key].fit_scored(source.draw(random), FitOptions()).transform(p).mean() / truth.mean() - 1)
 
 
 def words_contradict_numbers(world: World, random: Random) -> float:
@@ -192,6 +192,11 @@ ADVICE_CLAIMS = [
     Claim(
         "A recommended map does harm: 60 to 400 rows, slope 0.7",
         [partial(advice_does_harm, World(rows, 0.3, slope=0.7), 1) for rows in (60, 150, 400)],
+        most=0.07,
+    ),
+    Claim(
+        "A recommended map does harm: 200 rows, each three times",
+        [partial(advice_does_harm, World(200, 0.3), 3)],
         most=0.07,
     ),
     Claim(

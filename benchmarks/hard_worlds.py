@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, logit, ndtr
 
+from calib_core.design.sample import Sample
+from calib_core.design.weights import Design
 from calib_core.numerics.arrays import Floats
-from calib_core.numerics.design import Design
-from calib_core.numerics.sample import Sample
 
 from .claims import Random
 from .worlds import GRID, World, population_of

@@ -10,12 +10,12 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from calib_core import metrics
+from calib_core.design.sample import Sample
+from calib_core.design.weights import Design
 from calib_core.metrics import Binning, Options, Resampling
 from calib_core.metrics.binned import binned
 from calib_core.metrics.corp_noise import band
 from calib_core.numerics.arrays import Floats
-from calib_core.numerics.design import Design
-from calib_core.numerics.sample import Sample
 
 from .worlds import World
 
@@ -30,7 +30,7 @@ def row_bootstrap(sample: Sample, random: np.random.Generator) -> Sample:
     units = int(unit.max()) + 1
     weight = np.bincount(random.integers(0, units, units), minlength=units)[unit] * design.weight
     kept = np.flatnonzero(weight)
-    return Sample(sample.p[kept], sample.y[kept], Design(len(kept), weight[kept]), kept)
+    return Sample(sample.p[kept], sample.y[kept], Design(len(kept), weight[kept]), kept, sample.cache)
 
 
 def _gaps(sample: Sample, y: np.ndarray) -> tuple[Floats, Floats]:

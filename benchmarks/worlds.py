@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, ndtr, ndtri
 
+from calib_core.design.sample import Sample
+from calib_core.design.weights import Design
 from calib_core.numerics.arrays import Floats
-from calib_core.numerics.design import Design
-from calib_core.numerics.sample import Sample
 
 KINDS = ("plain", "tied", "weights", "ids")
 SIZES = ((200, 0.3), (2000, 0.02), (2000, 0.3), (20_000, 0.02), (100_000, 0.3))

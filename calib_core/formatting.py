@@ -24,6 +24,10 @@ class Style:
         return " to ".join(dict.fromkeys((self(low, unit), self(high, unit))))
 
 
+def as_level(confidence: float) -> str:
+    return f"{100 * confidence:.10g}%"
+
+
 def _rounded(value: float, decimals: int, whole: float | None = None) -> str:
     size = abs(value)
     if 0 < size < 1e-6 or size >= 1e9:

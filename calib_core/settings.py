@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from calib_core.errors import InputError, listed, quoted
+from calib_core.formatting import Style
 from calib_core.metrics import Binning, Options, Resampling
 from calib_core.numerics.bins import CLOSED_SIDES, MOST_BINS, SCHEMES, are_edges
+from calib_core.numerics.resampling import HIGHEST_CONFIDENCE, LARGEST_SEED, LOWEST_CONFIDENCE, MOST_RESAMPLES
 from calib_core.recalibrators import METHODS, FitOptions
 
 OFF = "none"
@@ -44,8 +46,8 @@ class Spec:
     common: bool = False
 
 
-def _setting(default: Any, *description: Any, **details: Any) -> Any:
-    return field(default=default, metadata={"spec": Spec(*description, **details)})
+def _setting(default: Any, *description: Any, compare: bool = True, **details: Any) -> Any:
+    return field(default=default, compare=compare, metadata={"spec": Spec(*description, **details)})
 
 
 def _column(label: str, help: str, **details: Any) -> Any:
@@ -62,14 +64,17 @@ def _number(default: Any, group: str, label: str, help: str, low: float = 0, hig
 
 
 @dataclass(frozen=True)
-class Settings:
-    """A column left as None is guessed; "none" turns it off."""
+class Reading:
+    """The settings that decide what is read. A column left as None is guessed; "none" turns it off."""
 
     label: str | None = _column("Outcome", "What happened.", common=True)
     positive: str | None = _setting(None, COLUMNS, "Event", "The outcome that is predicted.", "text", common=True)
     models: tuple[str, ...] | None = _column("Predictions", "One column per model or class.", many=True, common=True)
     weight: str | None = _column("Weights", "Sampling weights or counts.", common=True)
-    group: tuple[str, ...] | None = _column("Groups", "Columns to break the results down by.", many=True, common=True)
+    # Group columns are parsed along with the rest, but changing them is no reason to read the rows again.
+    group: tuple[str, ...] | None = _column(
+        "Groups", "Columns to break the results down by.", many=True, common=True, compare=False
+    )
     id: str | None = _column("Id", "Rows that share an id count as one unit.")
     split: str | None = _column("Split", "Marks train, calibration and test rows.")
     fold: str | None = _column("Fold", "Folds for judging recalibration.")
@@ -85,7 +90,20 @@ class Settings:
     weight_type: str = _choice(
         READING, "Weight type", "A frequency of 3 stands for three rows.", "auto", "sampling", "frequency"
     )
+    repeats: str = _choice(READING, "Repeated rows", "Rows that look like copies of one case.", "link", "ignore")
     sheet: str | None = _setting(None, READING, "Sheet", "The sheet of a workbook.", "text")
+
+    def column(self, key: str) -> str | None:
+        name = getattr(self, key)
+        return None if name == OFF else name
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in self.group or () if name != OFF)
+
+
+@dataclass(frozen=True)
+class Settings(Reading):
     date_order: str = _choice(READING, "Date order", "How to read 01/02/2024.", "auto", "day_first", "month_first")
 
     binning: str = _choice(BINS, "Binning", "How bins are cut.", *SCHEMES, common=True)
@@ -97,13 +115,17 @@ class Settings:
     min_bin_size: int = _number(1, BINS, "Minimum rows per bin", "Smaller bins join a neighbour.", 1, 1e9)
     empty_bins: bool = _setting(False, BINS, "List empty bins", "They never affect a metric.", "switch")
 
-    confidence: float = _number(0.95, UNCERTAINTY, "Confidence level", "For every interval.", 0.5, 0.999, common=True)
+    confidence: float = _number(
+        0.95, UNCERTAINTY, "Confidence level", "For every interval.", LOWEST_CONFIDENCE, HIGHEST_CONFIDENCE, common=True
+    )
     band: str = _choice(UNCERTAINTY, "CORP band", "Around the diagonal, or the curve.", "consistency", "confidence")
     bin_interval: str = _choice(
         UNCERTAINTY, "Bin interval", "For each bin's event rate.", "wilson", "clopper_pearson", "normal", "bootstrap"
     )
-    resamples: int = _number(1000, UNCERTAINTY, "Resamples", "0 skips bands and resampled intervals.", 0, 10_000)
-    seed: int = _number(0, UNCERTAINTY, "Seed", "The same seed gives the same numbers.", 0, 2**32 - 1)
+    resamples: int = _number(
+        1000, UNCERTAINTY, "Resamples", "0 skips bands and resampled intervals.", 0, MOST_RESAMPLES
+    )
+    seed: int = _number(0, UNCERTAINTY, "Seed", "The same seed gives the same numbers.", 0, LARGEST_SEED)
     tolerance: float | None = _number(
         None, UNCERTAINTY, "Tolerance", "Acceptable mean gap. Blank: a tenth of the rarer outcome's share."
     )
@@ -182,6 +204,21 @@ class Settings:
                 raise _invalid(key, rule)
 
     @property
+    def reading(self) -> Reading:
+        return Reading(**{entry.name: getattr(self, entry.name) for entry in fields(Reading)})
+
+    @property
+    def style(self) -> Style:
+        return Style(self.decimals, self.display == "percent")
+
+    @property
+    def wanted_sections(self) -> tuple[str, ...]:
+        named = SECTION_KEYS if not self.sections or "all" in self.sections else self.sections
+        return tuple(
+            key for key in SECTION_KEYS if key in named and (key, self.recalibration) != ("recalibration", OFF)
+        )
+
+    @property
     def options(self) -> Options:
         edges = self.bin_edges if self.binning == "custom" else None
         binning = Binning(self.binning, self.bins, edges or (), self.bin_closed, self.min_bin_size)
@@ -190,14 +227,6 @@ class Settings:
     @property
     def fit_options(self) -> FitOptions:
         return FitOptions(self.hal_order, self.hal_penalty, self.seed, self.source_rate, self.target_rate)
-
-    def column(self, key: str) -> str | None:
-        name = getattr(self, key)
-        return None if name == OFF else name
-
-    @property
-    def group_columns(self) -> tuple[str, ...]:
-        return tuple(name for name in self.group or () if name != OFF)
 
     def to_dict(self) -> dict[str, Any]:
         values = {key: getattr(self, key) for key in SPECS}

@@ -11,8 +11,6 @@ if TYPE_CHECKING:
 
 # Seconds of silence after which a worker is taken for dead: when starting, when at work, and when merely asked.
 STARTING, WORKING, ANSWERING = 90, 180, 6
-# These answers carry no id. Each comes just before its request's `finished`, which does.
-UNNUMBERED = ("example", "settings", "map")
 
 
 class Link:
@@ -21,7 +19,6 @@ class Link:
         self.files: dict[str, Any] = {}
         self.unsent: set[str] = set()
         self.asked = 0
-        self.unnumbered: Any = None
         self.ready = False
         self.patience: int | None = None
         self.silence = 0
@@ -50,21 +47,12 @@ class Link:
             self.died(message.reason)
         elif kind in ("starting", "busy", "idle"):
             self.patience = {"starting": STARTING, "busy": WORKING, "idle": None}[kind]
-        elif kind in UNNUMBERED:
-            self.unnumbered = message
         else:
-            self.pass_on(message)
+            self.on_message(message)
         if kind == "ready":
             self.ready, self.patience = True, None
             if not self.asked:
                 self.ask("warm_up")
-
-    def pass_on(self, message: "Any") -> None:
-        if message.kind == "finished" and self.unnumbered is not None:
-            answer, self.unnumbered = self.unnumbered, None
-            answer.id = message.id
-            self.on_message(answer)
-        self.on_message(message)
 
     def watch(self) -> None:
         """Seconds are counted, not read off a clock, which runs on while the page is frozen or the computer sleeps."""
@@ -75,7 +63,7 @@ class Link:
     def died(self, reason: str) -> None:
         """A worker that never started would only fail again, so it is not replaced."""
         restart, self.ready, self.patience = self.ready, False, None
-        self.unsent, self.unnumbered = set(self.files), None
+        self.unsent = set(self.files)
         if restart:
             self.on_death(reason)
             host.restartWorker()

@@ -2,7 +2,7 @@
 
 import json
 
-from js import Object, document, host
+from js import document, host
 from pyscript.ffi import create_proxy
 
 from .apply_dialog import ApplyDialog
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 TYPING_PAUSE_MS = 450
+# Fields come as changes to the last ones sent, so none may be skipped.
+NEVER_STALE = ("ready", "fields", "table")
 
 
 class Page:
@@ -29,6 +31,12 @@ class Page:
         # A change that has not been sent for analysis, and a JSON file that the worker has not yet told us about.
         self.change_waits, self.json_waits = False, False
         self.timer = None
+        self.commands = {
+            "analyse": self.analyse,
+            "apply": self.apply_dialog.send,
+            "cancel": self.cancel,
+            "reset": self.reset,
+        }
         self.actions = {
             "fix": self.fix,
             "tab": self.open_tab,
@@ -36,7 +44,21 @@ class Page:
             "example": self.example,
             "export": lambda button: self.errand("export", format=button.dataset.export),
             "download": self.download,
-            "do": lambda button: getattr(self, button.dataset.do)(),
+            "do": lambda button: self.commands[button.dataset.do](),
+        }
+        # Each kind of answer is declared in app/worker/messages.py.
+        self.answers = {
+            "ready": self.got_ready,
+            "progress": self.got_progress,
+            "fields": self.got_fields,
+            "view": self.got_view,
+            "table": self.got_table,
+            "finished": self.got_finished,
+            "error": self.got_error,
+            "example": host.useExample,
+            "settings": self.got_settings,
+            "map": self.got_map,
+            "applied": self.got_applied,
         }
         listen("click", self.on_click)
         listen("change", self.on_change)
@@ -108,9 +130,6 @@ class Page:
         self.chosen, self.rerun, self.json_waits = {}, False, False
         self.status.drop_errands("open_json")
         self.analyse()
-
-    def apply(self) -> None:
-        self.apply_dialog.send()
 
     def fix(self, button: "Any") -> None:
         changes = json.loads(button.dataset.fix)
@@ -221,8 +240,8 @@ class Page:
             self.link.ask("table", figure=event.target.dataset.table)
 
     def on_message(self, message: "Any") -> None:
-        if "id" not in list(Object.keys(message)) or message.id == self.latest or message.id in self.status.errands:
-            getattr(self, "got_" + message.kind)(message)
+        if message.kind in NEVER_STALE or message.id == self.latest or message.id in self.status.errands:
+            self.answers[message.kind](message)
 
     def on_death(self, reason: str) -> None:
         self.stop_waiting()
@@ -284,9 +303,6 @@ class Page:
         if stops_analysis or (message.to != "apply" and "data" not in self.link.files):
             self.latest, self.change_waits, self.status.state = 0, False, "error"
         self.status.show()
-
-    def got_example(self, message: "Any") -> None:
-        host.useExample(message)
 
     def got_settings(self, message: "Any") -> None:
         self.link.give("report", self.link.files["json"])

@@ -10,8 +10,8 @@ from htpy import Node
 from calib_core.data.profile import profiles
 from calib_core.data.table import Table
 from calib_core.errors import InputError
+from calib_core.run import Run
 from calib_core.settings import COLUMNS, COMPARING, OFF, READING, RECALIBRATION, SPECS, Settings, as_text, parsed_list
-from calib_core.study.study import Study
 
 Choices = tuple[tuple[str, str], ...]
 # These suit only one particular file, so they are forgotten when another arrives.
@@ -30,7 +30,7 @@ class Known:
 
     table: Table | None = None
     settings: Settings = field(default_factory=Settings)
-    study: Study | None = None
+    run: Run | None = None
     calibration: Table | None = None
 
 
@@ -49,11 +49,11 @@ def skeleton() -> str:
 
 def fields(chosen: Mapping[str, str], known: Known, error: InputError | None) -> dict[str, str]:
     """Each setting's control, showing what was chosen or else what was guessed."""
-    settings = known.study.settings if known.study else known.settings
+    settings = known.run.settings if known.run else known.settings
     found = {}
     for key in SPECS:
         value = chosen.get(key) or as_text(getattr(settings, key))
-        hint = as_text(known.study.names) if key == "names" and known.study else ""
+        hint = as_text(known.run.study.outcome.names) if key == "names" and known.run else ""
         problem = str(error) if error and error.setting == key else ""
         found[key] = _field(key, value, _choices(key, known), hint, problem)
     return found
@@ -61,7 +61,7 @@ def fields(chosen: Mapping[str, str], known: Known, error: InputError | None) ->
 
 def _choices(key: str, known: Known) -> Choices | None:
     """None where the value is typed. No choices at all hides a setting that does not apply."""
-    spec, table, study = SPECS[key], known.table, known.study
+    spec, table, study = SPECS[key], known.table, known.run.study if known.run else None
 
     def named(names: list[str] | tuple[str, ...]) -> Choices:
         return tuple((name, name) for name in names)
@@ -80,8 +80,8 @@ def _choices(key: str, known: Known) -> Choices | None:
         labels = {level.casefold(): level for level in profiles(table)[known.settings.label].present}
         return named(sorted(labels.values())) if len(labels) <= MOST_LISTED_LABELS else None
     if key in ("reference_model", "shown_class"):
-        applies = study and len(study.names) > 1 and study.multiclass == (key == "shown_class")
-        return (("", "(default)"), *named(study.names)) if study and applies else ()
+        applies = study and len(study.outcome.names) > 1 and bool(study.outcome.classes) == (key == "shown_class")
+        return (("", "(default)"), *named(study.outcome.names)) if study and applies else ()
     return None
 
 

@@ -5,18 +5,16 @@ import json
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
 from itertools import count
 from pathlib import PurePosixPath
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import htpy as h
 
-from calib_core.analysis import Earlier, build_report
+from calib_core.analyses.recommendation import ContestOptions, contests
+from calib_core.chapters import CHAPTERS, FIRST_LOOK, Chapter
 from calib_core.data.delimited import DelimitedTable
-from calib_core.data.limits import SHRINK, check_size
-from calib_core.data.opening import read_bytes
+from calib_core.data.limits import SHRINK
 from calib_core.data.roles import guess_roles
 from calib_core.data.table import Table
 from calib_core.errors import Fix, InputError, Notice, counted, quoted
@@ -24,20 +22,20 @@ from calib_core.production.fitting import with_origin
 from calib_core.production.saved_map import SavedMap, read_map
 from calib_core.production.scored_lines import ScoredLines
 from calib_core.production.scored_rows import natural_extension, open_rows, write_scored
+from calib_core.progress import Progress, Steps
+from calib_core.report import WRITERS
 from calib_core.report.html import Renderer
-from calib_core.sections import build_section, included
+from calib_core.run import Run, build_report, prepare
 from calib_core.sections.blocks import Figure
 from calib_core.settings import Settings, as_text
-from calib_core.study.recommendation import contest
-from calib_core.study.steps import Progress, Steps, once
-from calib_core.study.study import Study, prepare
 
 from . import form, views
 from .examples import example
+from .messages import Answer, Ready, Request, RequestKind, Shown
+from .upload import Upload
 
 BATCH_SECONDS = 0.015
 FIGURES_KEPT = 600
-Request = dict[str, Any]
 
 
 class Host(Protocol):
@@ -46,31 +44,6 @@ class Host(Protocol):
     def send(self, message: dict[str, Any]) -> None: ...
     def write(self, content: str | bytes) -> None: ...
     def deliver(self, name: str) -> None: ...
-
-
-class Upload:
-    """`content` is None if the file was too large to be read at all."""
-
-    def __init__(self, name: str, size: int, content: bytes | None) -> None:
-        self.name, self.size, self._content = name, size, content
-
-    @property
-    def content(self) -> bytes:
-        check_size(self.size)
-        if self._content is None:
-            raise InputError(f"{quoted(self.name)} could not be read. If it was moved or changed, choose it again.")
-        return self._content
-
-    @cached_property
-    def earlier(self) -> Earlier:
-        return Earlier.read(self.content, self.name)
-
-    def table(self, sheet: str | None = None, setting: str = "sheet") -> Steps[Table]:
-        def read() -> Steps[Table]:
-            yield Progress("Opening the file", 0)
-            return read_bytes(self.content, self.name, sheet, setting=setting)
-
-        return once(self, "table", sheet, read)
 
 
 class Session:
@@ -82,60 +55,71 @@ class Session:
         self.figure_numbers = count()
         self.fields_sent: dict[str, str] = {}
         self.summarised: object = None
-        host.send({"kind": "ready", "form": form.skeleton()})
+        self.handlers: dict[RequestKind, Callable[[Request], Steps[None]]] = {
+            "analyse": self._analyse,
+            "export": self._export,
+            "download": self._download,
+            "apply": self._apply,
+            "example": self._example,
+            "open_json": self._open_json,
+            "warm_up": self._warm_up,
+        }
+        host.send(dict(Ready(kind="ready", form=form.skeleton())))
 
     def put(self, role: str, name: str, size: int, read: Callable[[], bytes | None]) -> None:
         if role == "data":
             # The old table goes first, so that two large files are never in memory together.
             self._drop_jobs(lambda request: True)
-            large = role in self.uploads and self.uploads.pop(role).size > 1e6
             self.figures.clear()
-            if large:
+            if role in self.uploads and self.uploads.pop(role).size > 1e6:
                 gc.collect()
         self.uploads[role] = Upload(name, size, read())
 
     def receive(self, text: str) -> None:
-        request = json.loads(text)
+        request: Request = json.loads(text)
         kind = request["kind"]
         if kind == "table":
-            self._send_table(request["figure"])
-            return
-        self._drop_jobs(lambda own: kind == "cancel" or own["kind"] == "warm_up" or own["kind"] == kind == "analyse")
-        if kind != "cancel":
-            self.jobs.append((request, getattr(self, f"_{kind}")(request)))
+            self._send_table(request)
+        elif kind == "cancel":
+            self._drop_jobs(lambda waiting: True)
+        else:
+            self._drop_jobs(lambda waiting: waiting["kind"] == "warm_up" or waiting["kind"] == kind == "analyse")
+            self.jobs.append((request, self.handlers[kind](request)))
 
     def step(self) -> bool:
         """Work for one batch, and say whether there is more."""
         if not self.jobs:
             return False
         request, job = self.jobs[0]
-        answer: dict[str, Any] = {"id": request["id"], "to": request["kind"]}
+        answer: Answer = {"kind": "finished"}
         deadline = time.monotonic() + BATCH_SECONDS
         try:
             for progress in job:
                 if time.monotonic() > deadline:
-                    self.host.send(answer | {"kind": "progress", "stage": progress.stage, "share": progress.share})
+                    self._answer(request, {"kind": "progress", "stage": progress.stage, "share": progress.share})
                     return True
-            answer["kind"] = "finished"
         except InputError as error:
-            answer |= {"kind": "error", "html": views.problem(error)}
+            answer = {"kind": "error", "to": request["kind"], "html": views.problem(error)}
         except MemoryError:
-            answer |= {"kind": "died", "reason": f"it ran out of memory. {SHRINK}"}
+            answer = {"kind": "died", "reason": f"it ran out of memory. {SHRINK}"}
         except Exception as error:
             traceback.print_exc()
             fault = InputError(f"This is a fault in the calculator, not in your data: {error!r}. No results are shown.")
-            answer |= {"kind": "error", "html": views.problem(fault)}
+            answer = {"kind": "error", "to": request["kind"], "html": views.problem(fault)}
         self.jobs.pop(0)
         self.host.deliver("")
-        self.host.send(answer)
+        self._answer(request, answer)
         return bool(self.jobs)
+
+    def _answer(self, request: Request, answer: Answer) -> None:
+        self.host.send({**answer, "id": request["id"]})
 
     def _drop_jobs(self, unwanted: Callable[[Request], bool]) -> None:
         if self.jobs and unwanted(self.jobs[0][0]):
             self.host.deliver("")
         self.jobs = [job for job in self.jobs if not unwanted(job[0])]
 
-    def _study(self, request: Request, known: form.Known) -> Steps[Study]:
+    def _run(self, request: Request, known: form.Known) -> Steps[Run]:
         chosen = request["settings"]
         known.table = yield from self.uploads["data"].table(chosen.get("sheet") or None)
         try:
@@ -153,38 +137,36 @@ class Session:
                 )
             upload = self.uploads["calibration_data"]
             known.calibration = yield from upload.table(settings.calibration_sheet, "calibration_sheet")
-        study = yield from prepare(known.table, guess, known.calibration)
-        if request["rerun"]:
-            study = self.uploads["report"].earlier.compared_with(study)
-        known.study = study
-        return study
+        run = yield from prepare(known.table, guess, known.calibration)
+        known.run = self.uploads["report"].report.compared_with(run) if request["rerun"] else run
+        return known.run
 
     def _send_fields(self, request: Request, known: form.Known, error: InputError | None = None) -> None:
         fields = form.fields(request["settings"], known, error)
         changed = {key: html for key, html in fields.items() if html != self.fields_sent.get(key)}
         self.fields_sent = fields
-        self.host.send({"kind": "fields", "fields": json.dumps(changed), "has_table": known.table is not None})
+        self._answer(request, {"kind": "fields", "fields": json.dumps(changed), "has_table": known.table is not None})
 
     def _analyse(self, request: Request) -> Steps[None]:
         known = form.Known()
         try:
-            study = yield from self._study(request, known)
+            run = yield from self._run(request, known)
         except InputError as error:
             self._send_fields(request, known, error)
             if request["rerun"]:
                 error.fixes += (Fix("Forget the loaded settings", {}),)
             raise
-        tab = request["tab"] if request["tab"] in included(study) else included(study)[0]
-        slow_part = id(study.dataset), id(self.uploads["data"]), study.options.resampling, study.settings.band
-        rerun = self.uploads["report"].earlier.confirmation(study) if request["rerun"] else None
+        tab = request["tab"] if request["tab"] in run.sections else run.sections[0]
+        slow_part = id(run.study.dataset), id(self.uploads["data"]), run.settings.options.resampling, run.settings.band
+        rerun = self.uploads["report"].report.confirmation(run) if request["rerun"] else None
         if tab == "summary" and slow_part != self.summarised:
-            early = yield from self._view(replace(study, estimates_only=True), tab, rerun)
-            self.host.send(early | {"id": request["id"]})
+            self._answer(request, (yield from self._shown(run, tab, FIRST_LOOK, rerun)))
         self._send_fields(request, known)
-        self.host.send((yield from self._view(study, tab, rerun)) | {"id": request["id"]})
-        self.summarised = slow_part if tab == "summary" else self.summarised
+        self._answer(request, (yield from self._shown(run, tab, CHAPTERS[tab], rerun)))
+        if tab == "summary":
+            self.summarised = slow_part
 
-    def _view(self, study: Study, tab: str, rerun: Notice | None = None) -> Steps[dict[str, Any]]:
+    def _shown(self, run: Run, tab: str, chapter: Chapter, rerun: Notice | None = None) -> Steps[Shown]:
         def keep(figure: Figure) -> str:
             if len(self.figures) >= FIGURES_KEPT:
                 del self.figures[next(iter(self.figures))]
@@ -192,61 +174,57 @@ class Session:
             self.figures[name] = renderer, figure
             return name
 
-        renderer, parts = Renderer(study.show, keep), []
-        blocks = (yield from build_section(study, tab)).blocks
+        renderer, parts = Renderer(run.settings.style, keep), []
+        blocks = list(chapter.describe((yield from run.result(chapter)), run.view))
         for done, block in enumerate(blocks):
             parts.append(str(h.fragment[renderer.block(block)]))
             yield Progress("Laying out", done / len(blocks))
-        return {
-            "kind": "view",
-            "state": "estimates" if study.estimates_only else "done",
-            "tab": tab,
-            "strip": views.strip(study),
-            "notices": views.remarks(study, renderer, rerun),
-            "tabs": views.tabs(study, tab),
-            "panel": "".join(parts),
-        }
+        state: Literal["estimates", "done"] = "estimates" if chapter is FIRST_LOOK else "done"
+        strip, notices, tabs = views.strip(run), views.remarks(run, renderer, rerun), views.tabs(run, tab)
+        return Shown(kind="view", state=state, tab=tab, strip=strip, notices=notices, tabs=tabs, panel="".join(parts))
 
-    def _send_table(self, name: str) -> None:
-        if name in self.figures:
+    def _send_table(self, request: Request) -> None:
+        if (name := request["figure"]) in self.figures:
             renderer, figure = self.figures[name]
-            self.host.send({"kind": "table", "figure": name, "html": str(h.fragment[renderer.figure_table(figure)])})
+            html = str(h.fragment[renderer.figure_table(figure)])
+            self._answer(request, {"kind": "table", "figure": name, "html": html})
 
     def _warm_up(self, request: Request) -> Steps[None]:
         """The browser compiles code on first use, which is better done while the user is choosing a file."""
         rows = "".join(f"{int(k * 37 % 400 < k)},{(k + 0.5) / 400}\n" for k in range(400))
         table = yield from Upload("rehearsal", 0, f"y,p\n{rows}".encode()).table()
         yield Progress("Starting", 0)
-        study = yield from prepare(table, guess_roles(table, Settings()))
-        form.fields({}, form.Known(table, study.settings, study), None)
-        yield from self._view(replace(study, estimates_only=True), "summary")
-        yield from self._view(study, "summary")
+        run = yield from prepare(table, guess_roles(table, Settings()))
+        form.fields({}, form.Known(table, run.settings, run), None)
+        for chapter in (FIRST_LOOK, CHAPTERS["summary"]):
+            yield from self._shown(run, "summary", chapter)
 
     def _example(self, request: Request) -> Steps[None]:
         yield from ()
-        self.host.send({"kind": "example", "name": request["name"], "text": example(request["name"])})
+        self._answer(request, {"kind": "example", "name": request["name"], "text": example(request["name"])})
 
     def _open_json(self, request: Request) -> Steps[None]:
         yield from ()
         upload = self.uploads["json"]
         if b'"calibration-map"' in upload.content[:200]:
-            self.host.send({"kind": "map"})
+            self._answer(request, {"kind": "map"})
             return
-        saved = upload.earlier.settings
-        self.host.send({"kind": "settings", "settings": json.dumps({key: as_text(own) for key, own in saved.items()})})
+        saved = upload.report.settings
+        typed = {key: as_text(value) for key, value in saved.items()}
+        self._answer(request, {"kind": "settings", "settings": json.dumps(typed)})
 
     def _export(self, request: Request) -> Steps[None]:
-        study = yield from self._study(request, form.Known())
-        report = yield from build_report(study)
+        run = yield from self._run(request, form.Known())
+        report = yield from build_report(run)
         yield Progress("Writing the report", 1)
-        self.host.write(getattr(report, f"to_{request['format']}")())
-        self.host.deliver(f"{_stem(study.dataset.table)}-calibration.{request['format']}")
+        self.host.write(WRITERS[request["format"]](report))
+        self.host.deliver(f"{_stem(run.study.dataset.table)}-calibration.{request['format']}")
 
     def _download(self, request: Request) -> Steps[None]:
-        study = yield from self._study(request, form.Known())
-        shown = (yield from contest(study, study.models[request["model"]])).shown
+        run = yield from self._run(request, form.Known())
+        shown = (yield from contests(run.study, ContestOptions.of(run.settings)))[request["model"]].shown
         assert shown
-        saved, table = with_origin(study, request["model"], shown.final), study.dataset.table
+        saved, table = with_origin(run.study, request["model"], shown.final), run.study.dataset.table
         if request["format"] == "rows":
             assert isinstance(table, DelimitedTable)
             yield from self._deliver_rows(saved.confirmed(), table)
@@ -264,7 +242,7 @@ class Session:
         table = open_rows(saved, rows.content, rows.name, fields["sheet"] or None, ask=True)
         lines = yield from self._deliver_rows(saved, table)
         text = f"{saved.fitted.method.label} was applied to {counted(lines.scored, 'row')}."
-        self.host.send({"kind": "applied", "text": " ".join([text, *lines.remarks()])})
+        self._answer(request, {"kind": "applied", "text": " ".join([text, *lines.remarks()])})
 
     def _deliver_rows(self, saved: SavedMap, table: DelimitedTable) -> Steps[ScoredLines]:
         name = f"{_stem(table)}-recalibrated{natural_extension(table)}"

@@ -3,21 +3,20 @@
 import htpy as h
 from htpy import Node
 
+from calib_core.analyses.cautions import understood
 from calib_core.errors import InputError, Notice, counted
 from calib_core.report.html import Renderer, fix_buttons
-from calib_core.sections import included
-from calib_core.study.cautions import notices, understood
-from calib_core.study.study import Study
+from calib_core.run import Run
 
 
-def strip(study: Study) -> str:
-    parts = [h.button(type="button", data_edit=key, title="Change")[phrase] for phrase, key in understood(study)]
-    return str(h.fragment[h.strong[study.dataset.table.source], parts])
+def strip(run: Run) -> str:
+    parts = [h.button(type="button", data_edit=key, title="Change")[phrase] for phrase, key in understood(run.study)]
+    return str(h.fragment[h.strong[run.study.dataset.table.source], parts])
 
 
-def remarks(study: Study, renderer: Renderer, rerun: Notice | None) -> str:
+def remarks(run: Run, renderer: Renderer, rerun: Notice | None) -> str:
     """Word of a re-run, and warnings, are always in view. Notes fold away when there are several."""
-    everything = notices(study)
+    everything = run.notices
     notes = [notice for notice in everything if notice.level == "info"]
     shown: Node = renderer.blocks(notes)
     if len(notes) > 1 and len(everything) > 2:
@@ -26,7 +25,7 @@ def remarks(study: Study, renderer: Renderer, rerun: Notice | None) -> str:
     return str(h.fragment[renderer.blocks(in_view), shown])
 
 
-def tabs(study: Study, current: str) -> str:
+def tabs(run: Run, current: str) -> str:
     buttons = [
         h.button(
             type="button",
@@ -37,7 +36,7 @@ def tabs(study: Study, current: str) -> str:
             aria_controls="panel",
             tabindex=0 if key == current else -1,
         )[key.title()]
-        for key in included(study)
+        for key in run.sections
     ]
     return str(h.div(role="tablist", aria_label="Results")[buttons])
 

@@ -4,7 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
-from calib_core.metrics.verdict import VERDICTS
+from calib_core.analyses.evidence import VERDICTS
 from calib_core.settings import SPECS, Settings, as_text
 from calib_core.version import VERSION
 

@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from calib_core import website
-from calib_core.analysis import Earlier, build_report, open_study
+from calib_core.analyses.evidence import VERDICTS, VerdictOptions
+from calib_core.analyses.recommendation import ContestOptions
+from calib_core.analyses.verdicts import finding_of, hear_one
 from calib_core.data.opening import read_path
 from calib_core.errors import Fix, InputError, Notice, counted, listed, printable, quoted
-from calib_core.metrics.verdict import VERDICTS
+from calib_core.outcomes.base import VERDICT
 from calib_core.production import load_map
 from calib_core.production.fitting import chosen_map
 from calib_core.production.scored_rows import open_rows, write_scored
+from calib_core.progress import finish
 from calib_core.recalibrators import unchanged
+from calib_core.report import WRITERS
+from calib_core.rerun import SavedReport
+from calib_core.run import Run, build_report, open_run
 from calib_core.settings import SPECS
-from calib_core.study.cautions import notices
-from calib_core.study.steps import finish
-from calib_core.study.study import Study
-from calib_core.study.verdicts import model_finding
 
 from .console import read_standard_input, refuse_to_overwrite, with_progress, writing
 
@@ -50,52 +52,57 @@ def _format(output: Path | None, formats: dict[str, str], advice: str = "") -> s
     return formats[extension]
 
 
-def _study(arguments: Namespace) -> tuple[Study, Notice | None]:
+def _run(arguments: Namespace) -> tuple[Run, Notice | None]:
     """Also what to say after a re-run."""
     given: dict[str, Any] = {key: value for key, value in vars(arguments).items() if key in SPECS}
-    earlier = Earlier({})
+    saved_report = SavedReport({})
     if arguments.settings:
-        earlier = Earlier.read(read_path(arguments.settings), arguments.settings.name)
+        saved_report = SavedReport.read(read_path(arguments.settings), arguments.settings.name)
         # A report keeps only the name of its calibration file, which is looked for beside the data.
-        if name := earlier.settings.get("calibration_data"):
+        if name := saved_report.settings.get("calibration_data"):
             given.setdefault("calibration_data", Path(arguments.file).parent / Path(str(name)).name)
     refuse_to_overwrite(arguments.output, arguments.file, arguments.settings, given.get("calibration_data"))
     data = read_standard_input(arguments.output) if arguments.file == "-" else arguments.file
-    study = with_progress(open_study(data, earlier.settings | given))
-    for notice in earlier.differences(study):
+    run = with_progress(open_run(data, saved_report.settings | given))
+    for notice in saved_report.differences(run):
         _say(f"calib: {notice.text}")
-    return earlier.compared_with(study), earlier.confirmation(study) if arguments.settings else None
+    return saved_report.compared_with(run), saved_report.confirmation(run) if arguments.settings else None
 
 
 def report(arguments: Namespace) -> int:
     advice = " Or choose with --format. For a PDF, write the report as HTML and print that from a browser."
     kind = arguments.format or _format(arguments.output, REPORT_FORMATS, advice)
-    study, confirmation = _study(arguments)
-    if arguments.fail_on and study.raw:
+    run, confirmation = _run(arguments)
+    if arguments.fail_on and not run.study.outcome.applies(VERDICT):
         raise InputError("Raw scores get no verdict, so --fail-on has nothing to check.")
-    text = getattr(with_progress(build_report(study)), f"to_{kind}")()
+    text = WRITERS[kind](with_progress(build_report(run)))
     with writing(arguments.output) as write:
         write(text.encode(errors="replace"))
     if confirmation:
         _say(f"calib: {confirmation.text}")
-    failing = VERDICTS[: VERDICTS.index(arguments.fail_on) + 1] if arguments.fail_on else ()
-    findings = [finish(model_finding(study, subject)) for subject in study.models if failing]
-    failed = [f"{finding.subject.model} is {finding.key}" for finding in findings if finding.key in failing]
+    failed = _failures(run, arguments.fail_on) if arguments.fail_on else []
     if failed:
         _say(f"calib: {'; '.join(failed)}.")
-    return int(bool(failed))
+    return 1 if failed else 0
+
+
+def _failures(run: Run, fail_on: str) -> list[str]:
+    """The models whose verdict is this one, or worse."""
+    failing, options = VERDICTS[: VERDICTS.index(fail_on) + 1], VerdictOptions.of(run.settings)
+    findings = [finding_of(finish(hear_one(model, options))) for model in run.study.models]
+    return [f"{finding.whose.scope.model} is {finding.verdict}" for finding in findings if finding.verdict in failing]
 
 
 def fit(arguments: Namespace) -> int:
     kind = _format(arguments.output, MAP_FORMATS)
-    study, confirmation = _study(arguments)
-    if len(study.models) > 1:
-        columns = [recipe.columns for recipe in study.dataset.meaning.recipes]
+    run, confirmation = _run(arguments)
+    if len(run.study.models) > 1:
+        columns = [recipe.columns for recipe in run.study.dataset.meaning.recipes]
         fixes = [Fix(f"For {quoted(names[0])}", {"models": names}) for names in columns[:8]]
         raise InputError(f"A map is for one model, and there are {len(columns)}. Choose one.", *fixes)
-    for notice in notices(study):
+    for notice in run.notices:
         _say(notice.text)
-    saved = with_progress(chosen_map(study, 0))
+    saved = with_progress(chosen_map(run.study, 0, ContestOptions.of(run.settings)))
     with writing(arguments.output) as write:
         write(saved.as_file(kind).encode(errors="replace"))
     if confirmation:

@@ -13,7 +13,7 @@ from threading import current_thread, main_thread
 from typing import TextIO
 
 from calib_core.errors import InputError, quoted
-from calib_core.study.steps import Progress, Result, Steps, finish
+from calib_core.progress import Progress, Result, Steps, finish
 
 QUIET_SECONDS, REDRAW_SECONDS, BAR, LINE = 0.5, 0.1, 20, 60
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from calib_core.errors import InputError, Notice, counted, listed, quoted
-from calib_core.settings import OFF, Settings
+from calib_core.settings import OFF, Reading
 
 from .cells import MISSING, is_number, label_key, spellings
 from .forecasts import Dataset, Forecasts, load_dataset
@@ -21,7 +21,7 @@ from .table import Table
 CLEAR_DIRECTION = 4
 
 
-def with_calibration_file(dataset: Dataset, table: Table, settings: Settings) -> Generator[float, None, Dataset]:
+def with_calibration_file(dataset: Dataset, table: Table, settings: Reading) -> Generator[float, None, Dataset]:
     """The dataset, to be recalibrated on another table with the same columns."""
     try:
         if (table.sha256, table.sheet) == (dataset.table.sha256, dataset.table.sheet):
@@ -38,10 +38,11 @@ def with_calibration_file(dataset: Dataset, table: Table, settings: Settings) ->
         raise InputError(f"In the calibration file: {error}", *sheets, setting="calibration_data") from error
     found += table.notices + other.ledger.notices()
     notices = [replace(notice, text=f"In the calibration file: {notice.text}") for notice in found]
-    return replace(dataset, calibration=other.evaluation, notices=dataset.notices + notices, calibration_table=table)
+    fitting = replace(other.evaluation, cache=dataset.cache)
+    return replace(dataset, calibration=fitting, notices=dataset.notices + notices, calibration_table=table)
 
 
-def _settings_for(table: Table, dataset: Dataset, settings: Settings) -> Settings:
+def _settings_for(table: Table, dataset: Dataset, settings: Reading) -> Reading:
     names = {key: settings.column(key) for key in ("label", "weight", "trials", "predicted")}
     roles: dict[str, Any] = {key: table.find(name) if name else OFF for key, name in names.items()}
     roles["id"] = settings.id if settings.id in table.names else OFF
@@ -51,7 +52,11 @@ def _settings_for(table: Table, dataset: Dataset, settings: Settings) -> Setting
 
 def _check_meaning(dataset: Dataset, other: Dataset) -> None:
     def kind(data: Dataset) -> tuple[object, ...]:
-        return data.meaning.multiclass, len(data.evaluation.p), data.meaning.positive is None
+        return (
+            data.meaning.multiclass,
+            [p.shape[:-1] for p in data.evaluation.predictions],
+            data.meaning.positive is None,
+        )
 
     if kind(dataset) != kind(other):
         raise InputError("its outcomes are not of the same kind as the evaluated file's.")
@@ -85,7 +90,7 @@ def _check_outcomes(dataset: Dataset, other: Dataset, label: str, other_label: s
 def _direction(rows: Forecasts, model: int) -> float:
     """The correlation of outcome and prediction, in standard errors."""
     weight = rows.design.weight / rows.design.weight.sum()
-    y, p = (values - (weight * values).sum() for values in (rows.y.astype(float), rows.p[model]))
+    y, p = (values - (weight * values).sum() for values in (rows.y.astype(float), rows.predictions[model]))
     spread = math.sqrt((weight * y**2).sum() * (weight * p**2).sum())
     cases = 1 / (weight**2 / rows.design.count).sum()
     return float((weight * y * p).sum()) / spread * math.sqrt(cases) if spread > 1e-100 else 0.0
@@ -126,7 +131,7 @@ def _rows(data: Dataset, id_column: str | None) -> Rows:
         texts = data.table.texts(id_column)
         levels = [level.strip().removesuffix(".0") for level in texts.levels]
         ids = np.array(["" if level.lower() in MISSING else level for level in levels])[texts.codes[rows.rows]]
-    return Rows(rows.y, rows.p, rows.design.count, rows.design.weight, ids)
+    return Rows(rows.y, np.vstack(rows.predictions), rows.design.count, rows.design.weight, ids)
 
 
 def _overlap_warnings(dataset: Dataset, other: Dataset, id_column: str | None) -> list[Notice]:

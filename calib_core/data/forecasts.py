@@ -2,16 +2,14 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from calib_core.cache import Cache
+from calib_core.design.weights import Design
 from calib_core.errors import Fix, InputError, Notice, counted, listed, quoted
-from calib_core.metrics.multiclass import ClassForecasts
-from calib_core.numerics.arrays import Bools, Floats, Ints, remembered
-from calib_core.numerics.design import Design
-from calib_core.numerics.sample import Sample
-from calib_core.settings import OFF, Settings
+from calib_core.numerics.arrays import Bools, Floats, Ints
+from calib_core.settings import OFF, Reading
 
 from .accounting import Ledger
 from .groups import is_measurement
@@ -28,20 +26,17 @@ IGNORE_SPLIT = Fix("Ignore the split and use every row", {"split": OFF})
 
 @dataclass(frozen=True, eq=False)
 class Forecasts:
-    """`p` is models (or classes) by rows. `rows` says where each came from in the table."""
+    """Each model has an array of `predictions`, with rows along its last axis. `rows` are places in the table."""
 
     y: Ints
-    p: Floats
+    predictions: tuple[Floats, ...]
     design: Design
     rows: Ints
+    cache: Cache
 
-    @remembered
-    def sample(self, model: int) -> Sample:
-        return Sample.of(self.y == 1, self.p[model], self.design)
-
-    @cached_property
-    def classes(self) -> ClassForecasts:
-        return ClassForecasts(self.y, self.p, self.design)
+    def take(self, rows: Ints) -> "Forecasts":
+        predictions = tuple(p[..., rows] for p in self.predictions)
+        return Forecasts(self.y[rows], predictions, self.design.take(rows), self.rows[rows], self.cache)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +50,11 @@ class Dataset:
     calibration: Forecasts | None
     notices: list[Notice]
     calibration_table: Table | None = None
+    has_repeats: bool = False
+
+    @property
+    def cache(self) -> Cache:
+        return self.evaluation.cache
 
     @property
     def fitting(self) -> Forecasts:
@@ -62,9 +62,9 @@ class Dataset:
         return self.calibration or self.evaluation
 
 
-def load_dataset(table: Table, settings: Settings) -> Generator[float, None, Dataset]:
+def load_dataset(table: Table, settings: Reading) -> Generator[float, None, Dataset]:
     """`settings` has every column filled in. Yields the share of the text parsed so far."""
-    yield from table.load(*_columns_needed(table, settings))
+    yield from table.load(*columns_needed(table, settings))
     ledger = Ledger(table)
     for_calibration, notices = _apply_split(table, settings, ledger)
     weight, events = _leave_out_unusable(table, settings, ledger)
@@ -80,7 +80,7 @@ def load_dataset(table: Table, settings: Settings) -> Generator[float, None, Dat
     meaning = replace(meaning, recipes=tuple(recipes))
     yield 1.0
     values = [recipe.read(table, usable) for recipe in meaning.recipes]
-    p = values[0] if meaning.multiclass else np.array([columns[0] for columns in values])
+    predictions = tuple(columns if meaning.multiclass else columns[0] for columns in values)
     ids = read_ids(table, name) if (name := settings.column("id")) else None
 
     def forecasts(chosen: Bools) -> Forecasts:
@@ -88,13 +88,15 @@ def load_dataset(table: Table, settings: Settings) -> Generator[float, None, Dat
         units = repeated(ids, rows)
         if events is None or weight is None:
             design = Design(len(rows), None if weight is None else weight[rows], is_frequency(settings), units)
-            return Forecasts(meaning.y[rows], p if chosen.all() else p[:, rows], design, rows)
+            used = predictions if chosen.all() else tuple(p[..., rows] for p in predictions)
+            return Forecasts(meaning.y[rows], used, design, rows, table.cache)
         # A row of e events in m trials becomes an event counted e times and a non-event counted m - e times.
         counts = np.concatenate([events[rows], (weight - events)[rows]])
         kept = np.flatnonzero(counts > 0)
         twice = kept % len(rows)
         design = Design(len(kept), counts[kept], True, None if units is None else units[twice])
-        return Forecasts((kept < len(rows)).astype(np.int8), p[:, rows[twice]], design, rows[twice])
+        used = tuple(p[..., rows[twice]] for p in predictions)
+        return Forecasts((kept < len(rows)).astype(np.int8), used, design, rows[twice], table.cache)
 
     fitting = usable & for_calibration
     if ids is not None and fitting.any() and (shared := len(np.intersect1d(ids[fitting], ids[ledger.kept]))):
@@ -106,7 +108,7 @@ def load_dataset(table: Table, settings: Settings) -> Generator[float, None, Dat
     )
 
 
-def _columns_needed(table: Table, settings: Settings) -> tuple[list[str], list[str]]:
+def columns_needed(table: Table, settings: Reading) -> tuple[list[str], list[str]]:
     """Those to parse as numbers and as text, so that one pass over the file gets them all."""
     columns = profiles(table)
     numbers = list(settings.models or ())
@@ -121,7 +123,7 @@ def _columns_needed(table: Table, settings: Settings) -> tuple[list[str], list[s
     return numbers, texts
 
 
-def _apply_split(table: Table, settings: Settings, ledger: Ledger) -> tuple[Bools, list[Notice]]:
+def _apply_split(table: Table, settings: Reading, ledger: Ledger) -> tuple[Bools, list[Notice]]:
     """Leaves out training rows, and returns the calibration rows."""
     name = settings.column("split")
     if not name:
@@ -147,7 +149,7 @@ def _apply_split(table: Table, settings: Settings, ledger: Ledger) -> tuple[Bool
     return part == 2, [Notice("info", text)]
 
 
-def _leave_out_unusable(table: Table, settings: Settings, ledger: Ledger) -> tuple[Floats | None, Floats | None]:
+def _leave_out_unusable(table: Table, settings: Reading, ledger: Ledger) -> tuple[Floats | None, Floats | None]:
     """Leaves out rows with missing values or no weight. Returns the weights, and the events if they are counted."""
     assert settings.label
     trials, weighted, predicted = (settings.column(key) for key in ("trials", "weight", "predicted"))

@@ -31,6 +31,18 @@ PERIODS: tuple[Callable[[Date], str], ...] = (
 )
 
 
+@dataclass(frozen=True)
+class GroupOptions:
+    columns: tuple[str, ...]
+    crossed: bool
+    quantile_groups: int
+    date_order: str
+
+    @staticmethod
+    def of(settings: Settings) -> "GroupOptions":
+        return GroupOptions(settings.group_columns, settings.cross_groups, settings.group_bins, settings.date_order)
+
+
 @dataclass(frozen=True, eq=False)
 class Grouping:
     """Row i is in the group labels[codes[i]]. `ordered` groups run along a scale, such as time."""
@@ -47,9 +59,9 @@ def is_measurement(column: Profile) -> bool:
     return column.numeric and len(set(column.numbers.tolist())) > MOST_NUMERIC_LEVELS and not coded
 
 
-def read_groupings(table: Table, settings: Settings, rows: Ints, counts: Floats) -> list[Grouping]:
-    groupings = [_grouping(table, name, settings, rows, counts) for name in settings.group_columns]
-    if settings.cross_groups and len(groupings) > 1:
+def read_groupings(table: Table, options: GroupOptions, rows: Ints, counts: Floats) -> list[Grouping]:
+    groupings = [_grouping(table, name, options, rows, counts) for name in options.columns]
+    if options.crossed and len(groupings) > 1:
         crossed = groupings[0]
         for other in groupings[1:]:
             size = len(other.labels)
@@ -68,15 +80,15 @@ def _check_count(count: int, where: str, fix: Fix) -> None:
         raise InputError(str(error), fix, setting="group") from None
 
 
-def _grouping(table: Table, name: str, settings: Settings, rows: Ints, counts: Floats) -> Grouping:
+def _grouping(table: Table, name: str, options: GroupOptions, rows: Ints, counts: Floats) -> Grouping:
     if is_measurement(profiles(table)[name]):
-        return _without_empty(name, *_quantile_groups(table.numbers(name)[rows], counts, settings.group_bins), True)
+        return _without_empty(name, *_quantile_groups(table.numbers(name)[rows], counts, options.quantile_groups), True)
     labels = read_labels(table, name)
     codes = labels.codes[rows]
     used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:]).tolist()
-    periods = _periods(name, [labels.keys[code] for code in used], settings.date_order)
+    periods = _periods(name, [labels.keys[code] for code in used], options.date_order)
     texts = periods or [labels.shown[labels.keys[code]] for code in used]
-    others = [column for column in settings.group_columns if column != name]
+    others = [column for column in options.columns if column != name]
     _check_count(len(set(texts)), quoted(name), Fix(f"Do not group by {quoted(name)}", {"group": others or "none"}))
     ordered = sorted(set(texts), key=_natural_order)
     position = {text: index for index, text in enumerate(ordered)}

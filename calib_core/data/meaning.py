@@ -7,7 +7,7 @@ import numpy as np
 
 from calib_core.errors import Fix, InputError, Notice, listed, quoted
 from calib_core.numerics.arrays import Bools, Ints
-from calib_core.settings import Settings
+from calib_core.settings import Reading
 
 from .cells import label_key
 from .labels import Labels, choose_event, known_pair, read_labels
@@ -32,7 +32,7 @@ class Meaning:
     notices: list[Notice] = field(default_factory=list)
 
 
-def interpret(table: Table, settings: Settings, rows: Bools) -> Meaning:
+def interpret(table: Table, settings: Reading, rows: Bools) -> Meaning:
     """`rows` are those that will be used; labels elsewhere do not matter."""
     assert settings.label
     assert settings.models
@@ -56,7 +56,7 @@ def interpret(table: Table, settings: Settings, rows: Bools) -> Meaning:
     raise _too_many_labels(table, settings, labels, present)
 
 
-def _one_against_the_rest(table: Table, settings: Settings, labels: Labels, present: dict[str, int]) -> Meaning:
+def _one_against_the_rest(table: Table, settings: Reading, labels: Labels, present: dict[str, int]) -> Meaning:
     """Columns named for the other classes are not models of this one."""
     assert settings.models
     event = label_key(settings.positive or "")
@@ -72,12 +72,12 @@ def _one_against_the_rest(table: Table, settings: Settings, labels: Labels, pres
     return replace(meaning, labels=(), notices=[*meaning.notices, notice])
 
 
-def _renamed(meaning: Meaning, settings: Settings) -> Meaning:
+def _renamed(meaning: Meaning, settings: Reading) -> Meaning:
     refuse_above(MOST_MODELS, len(meaning.recipes), "models")
     return replace(meaning, names=_names(meaning.names, settings, "models"))
 
 
-def _names(defaults: tuple[str, ...], settings: Settings, what: str) -> tuple[str, ...]:
+def _names(defaults: tuple[str, ...], settings: Reading, what: str) -> tuple[str, ...]:
     if not settings.names:
         return defaults
     if len(settings.names) != len(defaults):
@@ -89,7 +89,7 @@ def _names(defaults: tuple[str, ...], settings: Settings, what: str) -> tuple[st
     return names
 
 
-def _too_many_labels(table: Table, settings: Settings, labels: Labels, present: dict[str, int]) -> InputError:
+def _too_many_labels(table: Table, settings: Reading, labels: Labels, present: dict[str, int]) -> InputError:
     rarest = min(present, key=present.__getitem__)
     fixes = [
         Fix(f"{quoted(labels.shown[key])} against the rest", {"mode": "binary", "positive": labels.shown[key]})
@@ -115,7 +115,7 @@ def _sas_level(table: Table, rows_present: dict[str, int]) -> str | None:
     return None
 
 
-def _binary(table: Table, settings: Settings, labels: Labels, present: dict[str, int]) -> Meaning:
+def _binary(table: Table, settings: Reading, labels: Labels, present: dict[str, int]) -> Meaning:
     assert settings.label
     assert settings.models
     shown = {key: labels.shown[key] for key in present}
@@ -163,7 +163,7 @@ def _binary(table: Table, settings: Settings, labels: Labels, present: dict[str,
     return Meaning(y, tuple(recipes), names, f"where {settings.label} = {positive}", positive, others, notices=notices)
 
 
-def _complementary(table: Table, settings: Settings, for_class: dict[str, str]) -> list[tuple[str, str]]:
+def _complementary(table: Table, settings: Reading, for_class: dict[str, str]) -> list[tuple[str, str]]:
     """Pairs of columns that are the two classes of one model."""
     assert settings.models
     columns, pairs = profiles(table), []
@@ -189,7 +189,7 @@ def _complementary(table: Table, settings: Settings, for_class: dict[str, str]) 
     return pairs
 
 
-def _label_and_confidence(table: Table, settings: Settings, labels: Labels, predicted: str, rows: Bools) -> Meaning:
+def _label_and_confidence(table: Table, settings: Reading, labels: Labels, predicted: str, rows: Bools) -> Meaning:
     assert settings.label
     assert settings.models
     calls = read_labels(table, predicted)
@@ -218,7 +218,7 @@ def _label_and_confidence(table: Table, settings: Settings, labels: Labels, pred
     return Meaning(right.astype(np.int8), recipes, settings.models, event, notices=[Notice("info", text)])
 
 
-def _multiclass(table: Table, settings: Settings, labels: Labels, present: dict[str, int]) -> Meaning:
+def _multiclass(table: Table, settings: Reading, labels: Labels, present: dict[str, int]) -> Meaning:
     assert settings.models
     models = settings.models
     refuse_above(MOST_CLASSES, max(len(models), len(present)), "classes")

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from calib_core.numerics.arrays import Floats, remembered
+from calib_core.cache import cached
+from calib_core.numerics.arrays import Floats
 from calib_core.numerics.checks import ROUNDING
 
 from . import vocabulary
@@ -14,7 +15,7 @@ from .delimited import parse_cells
 from .table import UNNAMED, Table
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Profile:
     name: str
     cells: list[str]
@@ -71,7 +72,7 @@ class Profile:
         return len(set(self.present)) < len(self.present)
 
 
-@remembered
+@cached()
 def profiles(table: Table) -> dict[str, Profile]:
     return {name: Profile(name, table.preview[name], table.marks[name]) for name in table.names}
 

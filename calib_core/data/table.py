@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from calib_core.cache import Cache
 from calib_core.errors import InputError, Notice, listed, quoted
 from calib_core.numerics.arrays import Floats, Ints
 
@@ -63,6 +64,7 @@ class Table(ABC):
 
     def __init__(self, source: str) -> None:
         self.source = source
+        self.cache = Cache()
         self.sheets: list[str] = []
         self.sheet: str | None = None
         self.notices: list[Notice] = []

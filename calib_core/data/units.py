@@ -4,7 +4,7 @@ import numpy as np
 
 from calib_core.errors import Fix, InputError, quoted
 from calib_core.numerics.arrays import Bools, Floats, Ints
-from calib_core.settings import Settings
+from calib_core.settings import Reading
 
 from . import vocabulary
 from .cells import MISSING
@@ -21,7 +21,7 @@ def _refuse(table: Table, name: str, wrong: Bools, problem: str, *fixes: Fix) ->
         )
 
 
-def is_frequency(settings: Settings) -> bool:
+def is_frequency(settings: Reading) -> bool:
     if settings.column("trials"):
         return True
     name = settings.column("weight")

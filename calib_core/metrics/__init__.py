@@ -1,7 +1,7 @@
-"""Every binary metric, callable on plain arrays: `brier(y, p)`, or `brier.measure(y, p)` with its interval."""
+"""Every metric, callable on plain arrays: `brier(y, p)`, or `brier.measure(y, p)` with its interval."""
 
 from calib_core.numerics.bins import Binning
-from calib_core.numerics.cells import Resampling
+from calib_core.numerics.resampling import Resampling
 
 from .base import METRICS, Measure, Metric, Options
 from .binned import debiased_error, ece, mce, rmsce, sweep_error
@@ -12,3 +12,7 @@ from .scores import brier, events, log_loss, n, oe_ratio, scaled_brier
 from .significance import hosmer_lemeshow_p, kuiper_p, slope_p, spiegelhalter_p, spiegelhalter_z
 from .smooth import e50, e90, emax, ici, smooth_ece
 from .threshold import accuracy, balanced_accuracy, f1, mcc, net_benefit, npv, ppv, sensitivity, specificity
+
+# isort: split
+# Last, since reports define metrics in the order of their declaration.
+from .classes import classwise_ece

@@ -2,53 +2,89 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from calib_core.errors import Undefined
-from calib_core.numerics.arrays import odds_times, remembered
+from calib_core.cache import cached
+from calib_core.design.checks import checked_rows
+from calib_core.design.sample import Scored
+from calib_core.design.spread import Spread
+from calib_core.design.weights import FEW, Design
+from calib_core.errors import InputError, Undefined
+from calib_core.help import metric_help
+from calib_core.kinds import BINARY, SCORES
+from calib_core.numerics.arrays import odds_times
 from calib_core.numerics.bins import Binning
-from calib_core.numerics.cells import Resampling
-from calib_core.numerics.checks import checked_sample
-from calib_core.numerics.design import Design, Spread
-from calib_core.numerics.sample import Sample
+from calib_core.numerics.checks import check_choice, check_number, check_type
+from calib_core.numerics.decimals import as_doubles
+from calib_core.numerics.resampling import Resampling
 
-# A share can be displayed as a percentage; a cut is printed with every digit that it needs.
-Unit = Literal["share", "number", "count", "p", "cut"]
-FEW, APPROXIMATE = 30, " (approximate)"
+# A share can be displayed as a percentage, and a percent always is; a cut is printed with every digit that it needs.
+Unit = Literal["share", "percent", "number", "count", "p", "cut"]
+Direction = Literal["lower", "higher", "zero", "one", "none"]
+Scale = Literal["identity", "log", "logit"]
 
 
 @dataclass(frozen=True)
 class Options:
+    """What a metric needs besides the rows.
+
+    `binning` is a Binning and `resampling` a Resampling. A row is called positive from `threshold` up, which is from
+    0 to 1. With `intervals` off, only the value is worked out.
+
+    >>> from calib_core import metrics
+    >>> metrics.sensitivity([0, 1, 1], [0.2, 0.4, 0.9], options=Options(threshold=0.3))
+    1.0
+    """
+
     binning: Binning = Binning()
     resampling: Resampling = Resampling()
     threshold: float = 0.5
     intervals: bool = True
 
+    def __post_init__(self) -> None:
+        check_type("binning", self.binning, Binning)
+        check_type("resampling", self.resampling, Resampling)
+        check_number("The threshold", self.threshold, 0, 1)
+        check_choice("intervals", self.intervals, (True, False))
+
 
 @dataclass(frozen=True)
 class Interval:
+    """`spread` is on the metric's own scale; the limits were set on `scale`."""
+
     low: float
     high: float
     method: str
     noise_floor: float | None = None
+    spread: Spread | None = None
+    scale: Scale = "identity"
 
 
 @dataclass(frozen=True)
 class Point:
-    """A value, and how to get its interval should anyone want it."""
+    """A value, and how to get its interval, or its standard error alone, should anyone want them."""
 
     value: float
     interval: Callable[[], Interval] | None = None
     note: str | None = None
     p_value: float | None = None
+    spread: Callable[[], Spread] | None = None
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A finished number. An undefined one has no value, and its reason in `note`."""
+    """A finished number. An undefined one has no `value`, and its reason in `note`.
+
+    `low` and `high` are its interval, and `noise_floor` is what a calibrated model would score. `se` is its standard
+    error on its own scale, known with `df` degrees of freedom; `scale` is that on which it is nearest to normal.
+
+    >>> from calib_core import metrics
+    >>> metrics.auc.measure([0, 0], [0.2, 0.4]).note
+    'there are no events'
+    """
 
     value: float | None
     low: float | None = None
@@ -57,10 +93,10 @@ class Measure:
     noise_floor: float | None = None
     p_value: float | None = None
     note: str | None = None
-
-    @property
-    def approximate(self) -> bool:
-        return self.interval_method.endswith(APPROXIMATE)
+    se: float | None = None
+    df: float | None = None
+    scale: Scale = "identity"
+    approximate: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,23 +111,47 @@ class Term:
     unit: Unit = "number"
     reference: str = ""
     limits: tuple[float, float] = (-math.inf, math.inf)
-    direction: Literal["lower", "higher", "zero", "one", "none"] = "none"
+    direction: Direction = "none"
+
+    @property
+    def explanation(self) -> str:
+        return f"{self.label}. {self.meaning}\n\nFormula: {self.formula}.\nWhat is good: {self.good}"
+
+
+Compute = Callable[[Any, Options], Point]
 
 
 @dataclass(frozen=True, eq=False)
-class Metric:
+class Form:
+    """A metric for one kind of outcome. It `uses` the bins or the threshold, or neither."""
+
     term: Term
-    compute: Callable[[Sample, Options], Point]
+    compute: Compute
     uses: Literal["", "bins", "threshold"] = ""
-    ranking_only: bool = False
     resampled: bool = False
 
-    def evaluate(self, sample: Sample, options: Options) -> Measure:
-        """Settings that this metric ignores are reset, so that changing them reuses the result."""
+    def relevant(self, options: Options) -> Options:
+        """Settings that it ignores are reset, so that changing them reuses its result."""
         binning = options.binning if self.uses == "bins" else Options.binning
-        threshold = options.threshold if self.uses == "threshold" else Options.threshold
+        threshold = float(as_doubles(options.threshold)) if self.uses == "threshold" else Options.threshold
         intervals = options.intervals and (options.resampling.resamples > 0 or not self.resampled)
-        return _evaluate(sample, self, Options(binning, options.resampling, threshold, intervals))
+        resampling = options.resampling if self.resampled else replace(options.resampling, resamples=0)
+        return Options(binning, resampling, threshold, intervals)
+
+
+@dataclass(eq=False, repr=False)
+class Metric:
+    """One key, with a form for each kind of outcome that it serves. `term` is that of the first."""
+
+    term: Term
+    forms: dict[str, Form] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<metric {self.term.key}>"
+
+    def evaluate(self, scored: Scored, options: Options, kind: str | None = None) -> Measure:
+        form = self.forms[kind or scored.kind]
+        return _evaluate(scored, form, form.relevant(options))
 
     def measure(
         self,
@@ -103,33 +163,64 @@ class Metric:
         ids: ArrayLike | None = None,
         options: Options = Options(),
     ) -> Measure:
-        """The value with its interval and noise floor, for outcomes y (0 or 1) and predictions p."""
-        return self.evaluate(checked_sample(y, p, weight, frequency, ids, self.ranking_only), options)
+        """The value with its interval, standard error and noise floor. The parameters are those of the metric itself.
+
+        >>> from calib_core import metrics
+        >>> found = metrics.accuracy.measure([1] * 8 + [0] * 2, [0.9] * 10)
+        >>> found.value, round(found.low, 3), round(found.high, 3)
+        (0.8, 0.49, 0.943)
+        """
+        check_type("options", options, Options)
+        scored = checked_rows(y, p, weight, frequency, ids, any_scale=SCORES in self.forms)
+        if scored.kind not in self.forms:
+            wanted = (
+                "one event, so p must have shape (n,)" if BINARY in self.forms else "classes, with p of shape (n, K)"
+            )
+            raise InputError(f"{self.term.label} is for {wanted}.")
+        return self.evaluate(scored, options)
 
     def __call__(
-        self, y: ArrayLike, p: ArrayLike, weight: ArrayLike | None = None, *, options: Options = Options(), **rest: Any
+        self,
+        y: ArrayLike,
+        p: ArrayLike,
+        weight: ArrayLike | None = None,
+        *,
+        frequency: bool = False,
+        ids: ArrayLike | None = None,
+        options: Options = Options(),
     ) -> float | None:
         """The value alone; None where it is undefined."""
-        return self.measure(y, p, weight, options=replace(options, intervals=False), **rest).value
+        check_type("options", options, Options)
+        return self.measure(y, p, weight, frequency=frequency, ids=ids, options=replace(options, intervals=False)).value
 
 
 METRICS: dict[str, Metric] = {}
+_DECLARED: list[tuple[str, Term]] = []
 
 
-def metric(term: Term, **traits: Any) -> Callable[[Callable[[Sample, Options], Point]], Metric]:
-    def register(compute: Callable[[Sample, Options], Point]) -> Metric:
-        METRICS[term.key] = Metric(term, compute, **traits)
-        return METRICS[term.key]
+def metric(term: Term, kinds: tuple[str, ...] = (BINARY,), **traits: Any) -> Callable[[Compute], Metric]:
+    """Declares a metric for these kinds of outcome. A key that exists already gains a form."""
+
+    def register(compute: Compute) -> Metric:
+        entry = METRICS.setdefault(term.key, Metric(term))
+        entry.forms |= dict.fromkeys(kinds, Form(term, compute, **traits))
+        entry.__doc__ = metric_help(term.key, entry.term.explanation, entry.forms)
+        _DECLARED.extend((kind, term) for kind in kinds)
+        return entry
 
     return register
 
 
-@remembered
-def _evaluate(sample: Sample, chosen: Metric, options: Options) -> Measure:
-    return settle(lambda: chosen.compute(sample, options), chosen.term, options, sample.design, sample.rarer_rows)
+def terms_for(kind: str) -> list[Term]:
+    return [term for served, term in _DECLARED if served == kind]
 
 
-def settle(compute: Callable[[], Point], term: Term, options: Options, design: Design, rarer_rows: float) -> Measure:
+@cached()
+def _evaluate(scored: Scored, form: Form, options: Options) -> Measure:
+    return finished(lambda: form.compute(scored, options), form.term, options, scored.design, scored.leading.rarer_rows)
+
+
+def finished(compute: Callable[[], Point], term: Term, options: Options, design: Design, rarer_rows: float) -> Measure:
     """Run a computation, turning anything undefined into a stated reason."""
     try:
         point = compute()
@@ -149,26 +240,33 @@ def settle(compute: Callable[[], Point], term: Term, options: Options, design: D
             raise Undefined("the data do not bound it")
     except Undefined as reason:
         return replace(plain, note="; ".join(filter(None, [point.note, f"no interval: {reason}"])))
-    approximate = min(rarer_rows, design.units) < FEW
+    approximate, spread = bool(min(rarer_rows, design.units) < FEW), interval.spread
     return replace(
         plain,
         low=float(min(max(interval.low, term.limits[0]), value)),
         high=float(max(min(interval.high, term.limits[1]), value)),
-        interval_method=interval.method + APPROXIMATE * approximate,
+        interval_method=f"{interval.method} (approximate)" if approximate else interval.method,
         noise_floor=interval.noise_floor,
+        se=float(spread.se) if spread else None,
+        df=spread.df if spread else None,
+        scale=interval.scale,
+        approximate=approximate,
     )
 
 
-def _interval(value: float, low: float, high: float, method: str, spread: Spread, options: Options) -> Interval:
-    reach = spread.reach_of_mistakes(options.resampling.confidence)
-    if low <= value + reach <= high:
-        return Interval(low, high, method)
-    return Interval(min(low, value + reach), max(high, value + reach), f"{method}, widened for rare mistakes")
+def _allowing_for_mistakes(value: float, interval: Interval, spread: Spread, options: Options) -> Interval:
+    reached = value + spread.reach_of_mistakes(options.resampling.confidence)
+    if interval.low <= reached <= interval.high:
+        return replace(interval, spread=spread)
+    method = f"{interval.method}, widened for rare mistakes"
+    return replace(
+        interval, low=min(interval.low, reached), high=max(interval.high, reached), method=method, spread=spread
+    )
 
 
 def wald(value: float, spread: Spread, options: Options, method: str = "sandwich") -> Interval:
     margin = spread.margin(options.resampling.confidence)
-    return _interval(value, value - margin, value + margin, method, spread, options)
+    return _allowing_for_mistakes(value, Interval(value - margin, value + margin, method), spread, options)
 
 
 def log_wald(value: float, spread: Spread, options: Options) -> Interval:
@@ -176,12 +274,15 @@ def log_wald(value: float, spread: Spread, options: Options) -> Interval:
     if value <= 0 or spread.se <= 1e-12 * value:
         raise Undefined("the rows show no variation")
     factor = math.exp(min(spread.margin(options.resampling.confidence) / value, 700))
-    return _interval(value, value / factor, value * factor, "sandwich, log scale", spread, options)
+    interval = Interval(value / factor, value * factor, "sandwich, log scale", scale="log")
+    return _allowing_for_mistakes(value, interval, spread, options)
 
 
 def logit_wald(value: float, spread: Spread, options: Options, method: str = "sandwich") -> Interval:
     if not 0 < value < 1 - 1e-13 or spread.se <= 1e-14:
         raise Undefined("the rows show no variation")
     factor = math.exp(min(spread.margin(options.resampling.confidence) / (value * (1 - value)), 300))
-    low, high = odds_times(value, 1 / factor), odds_times(value, factor)
-    return _interval(value, low, high, f"{method}, logit scale", spread, options)
+    interval = Interval(
+        odds_times(value, 1 / factor), odds_times(value, factor), f"{method}, logit scale", scale="logit"
+    )
+    return _allowing_for_mistakes(value, interval, spread, options)

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from calib_core.cache import cached
+from calib_core.design.cells import Cells
+from calib_core.design.sample import Sample
 from calib_core.errors import counted
-from calib_core.numerics.arrays import Floats, dot, ratio, remembered, running_total
+from calib_core.numerics.arrays import Floats, dot, ratio, running_total
 from calib_core.numerics.bins import MOST_BINS, Binning, cut, mass_starts
-from calib_core.numerics.cells import Cells, Resampling, binomial_rates
 from calib_core.numerics.proportions import clopper_pearson, wilson
-from calib_core.numerics.sample import Sample
+from calib_core.numerics.resampling import Resampling, Stream, binomial_rates
 
 from .base import Interval, Options, Point, Term, metric
 from .gaps import Gaps, weighted_sum
@@ -36,7 +38,9 @@ def rate_limits(cells: Cells, method: str, resampling: Resampling) -> tuple[Floa
         margin = resampling.z * np.sqrt(rate * (1 - rate) / size)
         return np.maximum(rate - margin, 0), np.minimum(rate + margin, 1)
     if method == "bootstrap":
-        draws = binomial_rates(resampling.generator(4), np.maximum(size.round(), 1), rate, resampling.resamples)
+        draws = binomial_rates(
+            resampling.generator(Stream.BIN_RATES), np.maximum(size.round(), 1), rate, resampling.resamples
+        )
         low, high = resampling.limits(draws)
         return np.minimum(low, rate), np.maximum(high, rate)
     return wilson(rate, size, resampling.z)
@@ -109,7 +113,7 @@ def debiased_square(cells: Cells, gap: Floats) -> Floats:
     """For gaps given as bins by draws. A bin of one row adds nothing."""
     size = cells.effective_rows[:, None]
     rate = np.clip(cells.p[:, None] + gap, 0, 1)
-    return weighted_sum(cells.share, (gap**2 - ratio(rate * (1 - rate), size - 1, 0.0)) * (size > 1 + 1e-9))
+    return weighted_sum(cells.share, np.where(size > 1 + 1e-9, gap**2 - ratio(rate * (1 - rate), size - 1, 0.0), 0))
 
 
 @metric(
@@ -130,13 +134,15 @@ def debiased_error(sample: Sample, options: Options) -> Point:
         return float(np.sqrt(np.maximum(debiased_square(gaps.cells, gap), 0)).mean())
 
     def interval() -> Interval:
-        calibrated = gaps.cells.calibrated_noise(options.resampling.generator(3), options.resampling.resamples)
+        calibrated = gaps.cells.calibrated_noise(
+            options.resampling.generator(Stream.CALIBRATED_GAPS), options.resampling.resamples
+        )
         return replace(gaps.root_mean_square_interval(), noise_floor=error(calibrated))
 
     return Point(error(gaps.gap[:, None]), interval)
 
 
-@remembered
+@cached()
 def monotone_bin_count(sample: Sample) -> int:
     """The last count of equal-mass bins before the rates first fall, trying at most MOST_BINS."""
     tally = sample.tally
@@ -167,12 +173,12 @@ def sweep_error(sample: Sample, options: Options) -> Point:
     return Point(gaps.mean, lambda: gaps.mean_interval(gaps.mean), note)
 
 
-@remembered
+@cached()
 def error_by_bin_count(sample: Sample, scheme: str, closed: str, resampling: Resampling) -> Floats:
     """Rows of bin count, ECE and its noise floor."""
     rows = []
     for count in (2, 3, 5, 7, 10, 15, 20, 30, 50):
         cells = binned(sample, Binning(scheme, count, closed=closed))
-        noise = cells.calibrated_noise(resampling.generator(3), min(resampling.resamples, 200))
+        noise = cells.calibrated_noise(resampling.generator(Stream.CALIBRATED_GAPS), min(resampling.resamples, 200))
         rows.append((count, dot(cells.share, np.abs(cells.gap)), dot(cells.share, np.abs(noise).mean(axis=1))))
     return np.array(rows)

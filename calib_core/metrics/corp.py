@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calib_core.numerics.arrays import Floats, dot, remembered
-from calib_core.numerics.cells import Cells, local_design_effect
-from calib_core.numerics.isotonic import isotonic_fit
+from calib_core.cache import cached
+from calib_core.design.cells import Cells
+from calib_core.design.effective import rows_behind_the_rate, variance_factor
+from calib_core.design.sample import Sample
+from calib_core.numerics.arrays import Floats, dot
 from calib_core.numerics.proportions import wilson
-from calib_core.numerics.sample import Sample
 
-from .base import Interval, Metric, Options, Point, Term, metric, wald
+from .base import Direction, Interval, Metric, Options, Point, Term, metric, wald
 from .binned import AT_THE_FLOOR
 from .corp_noise import calibrated_miscalibration
-from .scores import Loss, logarithmic_loss, squared_loss, whole
+from .scores import Loss, logarithmic_loss, squared_loss
 
 CORP = "Dimitriadis, Gneiting and Jordan (2021), PNAS 118:e2016191118"
+DIRECTIONS: dict[str, Direction] = {"mcb": "lower", "dsc": "higher", "unc": "none"}
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,16 @@ def _own_loss(loss: Loss, rate: Floats) -> Floats:
     return (1 - rate) * if_non_event + rate * if_event
 
 
-@remembered
+@cached()
 def _scores(sample: Sample, loss: Loss) -> Scores:
-    tally, fit = sample.tally, isotonic_fit(sample)
+    tally, fit = sample.tally, sample.isotonic_fit
     recalibrated = dot(fit.weight, _own_loss(loss, fit.rate)) / tally.total
     return Scores(tally.mean(*loss(tally.p)), recalibrated, float(_own_loss(loss, np.array(tally.rate))))
 
 
 def _gain_interval(sample: Sample, loss: Loss, value: float, rival: Floats, options: Options) -> Interval:
     """For the isotonic fit's gain over `rival`. The fit has seen the outcomes, so only the low end allows for bias."""
-    tally, fit, resampling = sample.tally, isotonic_fit(sample), options.resampling
+    tally, fit, resampling = sample.tally, sample.isotonic_fit, options.resampling
     blocks = Cells(sample, fit.starts)
     fitted = [blocks.spread_out(losses) for losses in loss(fit.rate)]
     spread = sample.mean_spread(*(a - b for a, b in zip(loss(rival), fitted, strict=True)))
@@ -54,15 +56,16 @@ def _gain_interval(sample: Sample, loss: Loss, value: float, rival: Floats, opti
     floors = calibrated_miscalibration(sample, resampling)[loss]
     # Far from calibration the floor says little of the bias; the fit's own optimism (Akaike's) does.
     per_step = 2 * fit.rate * (1 - fit.rate) if loss is squared_loss else np.ones(len(fit.rate))
-    optimism = dot(per_step, blocks.total(tally.v * local_design_effect(sample)) / fit.weight) / tally.total
+    optimism = dot(per_step, blocks.total(variance_factor(sample)) / fit.weight) / tally.total
     low = limits.low - max(resampling.upper(floors), optimism)
-    return Interval(low, limits.high, f"{limits.method}, less the simulated bias", float(floors.mean()))
+    return Interval(low, limits.high, f"{limits.method}, less the simulated bias", float(floors.mean()), spread)
 
 
 def _decomposition(suffix: str, label: str, score: str, loss: Loss) -> tuple[Metric, Metric, Metric]:
     def term(key: str, meaning: str, formula: str, good: str) -> Term:
-        direction = "lower" if key == "mcb" else "higher" if key == "dsc" else "none"
-        return Term(key + suffix, key.upper() + label, meaning, formula, good, "number", CORP, (0, math.inf), direction)  # type: ignore[arg-type]
+        return Term(
+            key + suffix, key.upper() + label, meaning, formula, good, "number", CORP, (0, math.inf), DIRECTIONS[key]
+        )
 
     @metric(
         term(
@@ -92,8 +95,9 @@ def _decomposition(suffix: str, label: str, score: str, loss: Loss) -> tuple[Met
         value = scores.constant - scores.recalibrated
 
         def interval() -> Interval:
-            limits = _gain_interval(sample, loss, value, np.array([sample.tally.rate]), options)
-            return Interval(limits.low, limits.high, limits.method)
+            return replace(
+                _gain_interval(sample, loss, value, np.array([sample.tally.rate]), options), noise_floor=None
+            )
 
         return Point(value, interval)
 
@@ -107,11 +111,7 @@ def _decomposition(suffix: str, label: str, score: str, loss: Loss) -> tuple[Met
     )
     def uncertainty(sample: Sample, options: Options) -> Point:
         def interval() -> Interval:
-            cell = whole(sample)
-            rate = cell.rate[0]
-            se = sample.mean_spread(np.zeros(len(sample.tally.p)), np.ones(len(sample.tally.p))).se
-            size = np.minimum(cell.effective_rows, rate * (1 - rate) / se**2 if se > 1e-12 else math.inf)
-            (low,), (high,) = wilson(cell.rate, size, options.resampling.z)
+            (low,), (high,) = wilson(Cells.whole(sample).rate, rows_behind_the_rate(sample), options.resampling.z)
             losses = _own_loss(loss, np.array([low, high, min(max(0.5, low), high)]))
             return Interval(losses.min(), losses.max(), "Wilson, on the event rate")
 

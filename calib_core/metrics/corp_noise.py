@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calib_core.numerics.arrays import Floats, Ints, distinct, ratio, remembered, run_starts, running_total, thinned
+from calib_core.cache import cached
+from calib_core.design.cells import Cells
+from calib_core.design.effective import redrawn_rows, smoothed_effective_rows
+from calib_core.design.sample import Sample
+from calib_core.numerics.arrays import Floats, Ints, distinct, thinned
 from calib_core.numerics.bins import fine_starts
-from calib_core.numerics.cells import Cells, Resampling, binomial_rates, local_design_effect
-from calib_core.numerics.isotonic import Blocks, isotonic_fit, pool_violators
-from calib_core.numerics.sample import Sample
+from calib_core.numerics.isotonic import Blocks, pool_violators
+from calib_core.numerics.resampling import Resampling, Stream
 
 from .scores import Loss, logarithmic_loss, squared_loss
 
@@ -50,9 +53,8 @@ def _refit(p: Floats, weight: Floats, events: Floats) -> tuple[Blocks, Floats]:
 
 
 def _redraw(cells: Cells, rate: Floats, resampling: Resampling) -> Refits:
-    sample, size = cells.sample, len(cells.starts)
-    effective = ratio(cells.weight**2, cells.total(sample.tally.v * local_design_effect(sample)), 1.0)
-    weight, events = cells.redrawn(rate, effective, resampling.generator(5), resampling.resamples)
+    size, effective = len(cells.starts), smoothed_effective_rows(cells)
+    weight, events = cells.redrawn(rate, effective, resampling.generator(Stream.BANDS), resampling.resamples)
     shown, draws_per_batch = thinned(size, BAND_POINTS), BATCH // size + 1
     curves, excess = [], []
     for first in range(0, len(events), draws_per_batch):
@@ -64,24 +66,24 @@ def _redraw(cells: Cells, rate: Floats, resampling: Resampling) -> Refits:
     return Refits(Band(cells.p[shown], low, high), dict(zip(LOSSES, np.concatenate(excess, axis=1), strict=True)))
 
 
-@remembered
+@cached()
 def _if_calibrated(sample: Sample, resampling: Resampling) -> Refits:
     cells = Cells(sample, _cell_starts(sample))
     return _redraw(cells, cells.p, resampling)
 
 
-@remembered
+@cached()
 def band(sample: Sample, kind: str, resampling: Resampling) -> Band:
     """Pointwise. A consistency band redraws outcomes from p, a confidence band from the fitted curve."""
     if kind == "consistency":
         return _if_calibrated(sample, resampling).band
-    fit = isotonic_fit(sample)
+    fit = sample.isotonic_fit
     steps = fit.starts[thinned(len(fit.starts), 600)]
     cells = Cells(sample, distinct(np.concatenate([_cell_starts(sample), steps])))
     return _redraw(cells, np.minimum(cells.total(fit.fitted() * sample.tally.w) / cells.weight, 1), resampling).band
 
 
-@remembered
+@cached()
 def calibrated_miscalibration(sample: Sample, resampling: Resampling) -> dict[Loss, Floats]:
     """Draws of the MCB that a calibrated model would score on these predictions.
 
@@ -92,27 +94,9 @@ def calibrated_miscalibration(sample: Sample, resampling: Resampling) -> dict[Lo
     tally, cell_starts = sample.tally, _cell_starts(sample)
     if len(cell_starts) == len(tally.p):
         return on_cells
-    p, weight, events, cell_starts = _redrawn_rows(sample, cell_starts, resampling)
+    draws = int(np.clip(ROW_DRAW_BUDGET // len(tally.p), 2, 40))
+    p, weight, events, cell_starts = redrawn_rows(sample, cell_starts, resampling.generator(Stream.REDRAWN_ROWS), draws)
     pooled, pooled_events = (np.add.reduceat(values, cell_starts, 1) for values in (weight, events))
     pooled_p = np.add.reduceat(weight.mean(axis=0) * p, cell_starts) / pooled.mean(axis=0)
     shortfall = _refit(p, weight, events)[1] - _refit(pooled_p, pooled, pooled_events)[1]
     return {loss: on_cells[loss] + max(missed, 0) for loss, missed in zip(LOSSES, shortfall.mean(axis=1), strict=True)}
-
-
-def _redrawn_rows(sample: Sample, cell_starts: Ints, resampling: Resampling) -> tuple[Floats, Floats, Floats, Ints]:
-    """Predictions; a calibrated model's weights and events there, draws by values; and where the cells start."""
-    tally, generator = sample.tally, resampling.generator(6)
-    p, weight, trials = tally.p, tally.w, tally.w
-    draws = int(np.clip(ROW_DRAW_BUDGET // len(p), 2, 40))
-    if tally.typical is not None:
-        values = Cells(sample, np.arange(len(p)))
-        return p, *values.redrawn(p, tally.w**2 / tally.v, generator, draws), cell_starts
-    if not sample.design.simple:
-        effective = ratio(tally.w**2, tally.v * local_design_effect(sample), 1.0)
-        whole_trials = np.diff(np.floor(running_total(effective) + 0.5))
-        kept = np.flatnonzero(whole_trials > 0) if whole_trials.any() else np.zeros(1, np.intp)
-        p, trials = p[kept], np.maximum(whole_trials[kept], 1)
-        weight = tally.w[kept] * trials / effective[kept]
-        cell_starts = run_starts(np.searchsorted(cell_starts, kept, "right"))
-    events = np.ascontiguousarray(binomial_rates(generator, trials, p, draws).T) * weight
-    return p, np.broadcast_to(weight, events.shape), events, cell_starts

@@ -11,9 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from calib_core.design.cells import Cells
 from calib_core.numerics.arrays import Floats, dot, ratio
-from calib_core.numerics.cells import Cells, Resampling, quantiles
-from calib_core.numerics.design import Spread
+from calib_core.numerics.resampling import Resampling, Stream, quantiles
 
 from .base import Interval
 
@@ -24,7 +24,7 @@ def weighted_sum(share: Floats, values: Floats) -> Floats:
     return np.einsum("j,jb->b", share, values)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Gaps:
     """Signed gaps at some points, each with its share. `smoother` makes them from the cells' gaps."""
 
@@ -46,7 +46,9 @@ class Gaps:
     @cached_property
     def calibrated(self) -> Floats:
         """The absolute gaps of a calibrated model."""
-        noise = self.cells.calibrated_noise(self.resampling.generator(3), self.resampling.resamples)
+        noise = self.cells.calibrated_noise(
+            self.resampling.generator(Stream.CALIBRATED_GAPS), self.resampling.resamples
+        )
         return np.abs(self.smoother(noise) if self.smoother else noise)
 
     @cached_property
@@ -100,10 +102,7 @@ class Gaps:
     def band(self) -> Floats:
         """Half-widths that hold at all points at once."""
         largest = (np.abs(self.noise) * ratio(1, self.se, 0.0)[:, None]).max(axis=0)
-        # With repeated ids, each stretch's variance is estimated from about a tenth of them.
-        design = self.cells.sample.design
-        df = math.inf if design.ids is None else max(design.units / 10, 2)
-        widening = Spread(1, df).margin(self.resampling.confidence) / self.resampling.z
+        widening = self.cells.stretch_spread.margin(self.resampling.confidence) / self.resampling.z
         return self.se * widening * quantiles(largest, self.resampling.confidence)[0]
 
     def _mix_noise(self, size: Floats) -> Floats:
@@ -111,6 +110,4 @@ class Gaps:
         cells = self.cells
         if len(size) != len(cells.starts):
             size = np.interp(cells.p, np.linspace(0, 1, len(size)), size)
-        deviation = size - dot(cells.share, size)
-        sd = math.sqrt(dot(cells.weight_variance, deviation**2)) / cells.sample.tally.total
-        return sd * self.resampling.normals(1)[0, ::-1]
+        return cells.mix_sd(size) * self.resampling.normals(1)[0, ::-1]

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from calib_core.design.sample import Sample
+from calib_core.design.spread import Spread
+from calib_core.design.weights import Design
 from calib_core.numerics.arrays import Floats
-from calib_core.numerics.design import Design, Spread
-from calib_core.numerics.sample import Sample
 from calib_core.numerics.special import student_tail
 
-from .base import Measure, Metric, Options, Point, Term, settle, wald
-from .ranking import area, auc, auc_influence
-from .scores import brier, log_loss, logarithmic_loss, squared_loss
+from .base import METRICS, Measure, Options, Point, Term, finished, wald
+from .ranking import area, auc_influence
+from .scores import LOSSES
 
-LOSS_OF = {brier: squared_loss, log_loss: logarithmic_loss}
-PAIRED = (brier, log_loss, auc)
+PAIRED = ("brier", "log_loss", "auc")
 
 
 def _p_value(value: float, spread: Spread) -> float | None:
@@ -38,7 +38,7 @@ def _unlimited(term: Term) -> Term:
 def mean_difference(term: Term, change: Floats, design: Design, rarer_rows: float, options: Options) -> Measure:
     """The mean of each row's change in loss."""
     point = _point(design.mean(change), design.mean_spread(change), options, "paired sandwich")
-    return settle(lambda: point, _unlimited(term), options, design, rarer_rows)
+    return finished(lambda: point, _unlimited(term), options, design, rarer_rows)
 
 
 def auc_difference(model: Sample, rival: Sample, design: Design) -> tuple[float, Spread]:
@@ -52,15 +52,14 @@ def auc_difference(model: Sample, rival: Sample, design: Design) -> tuple[float,
     return value if abs(value) > 1e-13 else 0.0, design.spread(change)
 
 
-def difference(chosen: Metric, model: Sample, rival: Sample, design: Design, options: Options) -> Measure:
+def difference(key: str, model: Sample, rival: Sample, design: Design, options: Options) -> Measure:
     """`model` minus `rival`, for one of PAIRED."""
-    if chosen is auc:
-        return settle(
-            lambda: _point(*auc_difference(model, rival, design), options, "paired DeLong"),
-            _unlimited(chosen.term),
-            options,
-            design,
-            model.rarer_rows,
-        )
-    first, second = (s.in_source_order(s.by_outcome(*LOSS_OF[chosen](s.tally.p))) for s in (model, rival))
-    return mean_difference(chosen.term, first - second, design, model.rarer_rows, options)
+    term = METRICS[key].term
+    if key in LOSSES:
+        first, second = (s.in_source_order(s.by_outcome(*LOSSES[key](s.tally.p))) for s in (model, rival))
+        return mean_difference(term, first - second, design, model.rarer_rows, options)
+
+    def compute() -> Point:
+        return _point(*auc_difference(model, rival, design), options, "paired DeLong")
+
+    return finished(compute, _unlimited(term), options, design, model.rarer_rows)

@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from calib_core.design.effective import effective_events
+from calib_core.design.sample import Sample
+from calib_core.design.spread import Spread
 from calib_core.errors import Undefined
+from calib_core.kinds import BINARY, SCORES
 from calib_core.numerics.arrays import Floats, dot, ratio
-from calib_core.numerics.design import Spread
 from calib_core.numerics.logistic import require_both_outcomes
-from calib_core.numerics.sample import Sample, Tally
+from calib_core.numerics.tally import Tally
 
 from .base import Interval, Options, Point, Term, logit_wald, metric
 
@@ -52,11 +55,13 @@ def auc_spread(sample: Sample) -> Spread:
         (0, 1),
         "higher",
     ),
-    ranking_only=True,
+    kinds=(BINARY, SCORES),
 )
 def auc(sample: Sample, options: Options) -> Point:
     value = area(sample.tally)
-    return Point(value, lambda: logit_wald(value, auc_spread(sample), options, "DeLong"))
+    return Point(
+        value, lambda: logit_wald(value, auc_spread(sample), options, "DeLong"), spread=lambda: auc_spread(sample)
+    )
 
 
 @metric(
@@ -70,15 +75,16 @@ def auc(sample: Sample, options: Options) -> Point:
         limits=(-1, 1),
         direction="higher",
     ),
-    ranking_only=True,
+    kinds=(BINARY, SCORES),
 )
 def gini(sample: Sample, options: Options) -> Point:
-    point = auc.compute(sample, options)
+    point = auc.forms[BINARY].compute(sample, options)
 
     def interval() -> Interval:
         assert point.interval
         limits = point.interval()
-        return Interval(2 * limits.low - 1, 2 * limits.high - 1, limits.method)
+        spread = limits.spread and Spread(2 * limits.spread.se, limits.spread.df)
+        return Interval(2 * limits.low - 1, 2 * limits.high - 1, limits.method, spread=spread)
 
     return Point(2 * point.value - 1, interval)
 
@@ -99,7 +105,7 @@ def called_positive(tally: Tally) -> tuple[Floats, Floats]:
         limits=(0, 1),
         direction="higher",
     ),
-    ranking_only=True,
+    kinds=(BINARY, SCORES),
 )
 def average_precision(sample: Sample, options: Options) -> Point:
     tally = sample.tally
@@ -113,7 +119,7 @@ def average_precision(sample: Sample, options: Options) -> Point:
         if_event = precision - value + np.cumsum(pull * (1 - precision))
         spread = sample.spread(-np.cumsum(pull * precision) / tally.events, if_event / tally.events)
         # With few events the sandwich is too small; Boyd, Eng and Page (2013) use the binomial error.
-        binomial = math.sqrt(max(value * (1 - value), 0) * tally.v1.sum()) / tally.events
+        binomial = math.sqrt(max(value * (1 - value), 0) / effective_events(sample))
         return logit_wald(value, replace(spread, se=max(spread.se, binomial)), options)
 
     return Point(value, interval)

@@ -1,23 +1,23 @@
 """Calibration slope and intercepts: logistic regression of the outcome on logit p (Cox 1958)."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from calib_core.cache import cached
+from calib_core.design.effective import model_se
+from calib_core.design.sample import Sample
+from calib_core.design.spread import Spread
 from calib_core.errors import Undefined, counted
-from calib_core.numerics.arrays import dot, expit, logit, remembered
-from calib_core.numerics.cells import local_design_effect
-from calib_core.numerics.design import Spread
+from calib_core.numerics.arrays import dot, expit, logit
 from calib_core.numerics.logistic import fit_logistic, require_both_outcomes, require_overlap
-from calib_core.numerics.sample import Sample
 
 from .base import Options, Point, Term, metric, wald
 
 COX = "Cox (1958), Biometrika 45:562"
 
 
-@remembered
+@cached()
 def uncertain_rows(sample: Sample) -> Sample | None:
     """The rows with a finite logit, where that is not all of them."""
     first, end = np.searchsorted(sample.p, 0, "right"), np.searchsorted(sample.p, 1)
@@ -29,35 +29,16 @@ def rows_at_limits(sample: Sample) -> float:
     return 0 if kept is None else sample.design.total - kept.design.total
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class CalibrationLine:
     """logit P(event) = intercept + slope × logit p, with the slope free or fixed at 1."""
 
-    sample: Sample
     intercept: float
     slope: float
     slope_is_free: bool
 
-    def errors(self, of_slope: bool) -> tuple[float, Spread]:
-        """The model-based and the sandwich standard error of one coefficient."""
-        tally = self.sample.tally
-        z = logit(tally.p)
-        fitted = expit(self.intercept + self.slope * z)
-        variance = fitted * (1 - fitted)
-        curvature = tally.w * variance
-        information = float(curvature.sum())
-        if information < 1e-100:
-            raise Undefined("the fitted probabilities are all 0 or 1")
-        lever = np.full(len(z), 0.0 if of_slope else 1 / information)
-        if self.slope_is_free:
-            centre = dot(curvature, z) / information
-            z -= centre
-            lever += z * ((1 if of_slope else -centre) / max(dot(curvature, z**2), 1e-100))
-        model = math.sqrt(dot(tally.v * local_design_effect(self.sample) * variance, lever**2))
-        return model, self.sample.spread(-fitted * lever, (1 - fitted) * lever)
 
-
-@remembered
+@cached()
 def calibration_line(sample: Sample, slope_is_free: bool) -> CalibrationLine:
     kept = uncertain_rows(sample) or sample
     if not len(kept.p):
@@ -69,10 +50,28 @@ def calibration_line(sample: Sample, slope_is_free: bool) -> CalibrationLine:
         raise reason if kept is sample else Undefined(f"apart from predictions of 0 and 1, {reason}") from None
     z = logit(tally.p)
     if not slope_is_free:
-        return CalibrationLine(kept, fit_logistic(np.ones((1, len(z))), tally.w, tally.w1, z)[0], 1.0, False)
+        return CalibrationLine(fit_logistic(np.ones((1, len(z))), tally.w, tally.w1, z)[0], 1.0, False)
     centre = dot(tally.w, z) / tally.total
     level, slope = fit_logistic(np.stack([np.ones(len(z)), z - centre]), tally.w, tally.w1)
-    return CalibrationLine(kept, level - slope * centre, slope, True)
+    return CalibrationLine(level - slope * centre, slope, True)
+
+
+def line_errors(sample: Sample, line: CalibrationLine, of_slope: bool) -> tuple[float, Spread]:
+    """The model-based and the sandwich standard error of one coefficient."""
+    kept = uncertain_rows(sample) or sample
+    z = logit(kept.tally.p)
+    fitted = expit(line.intercept + line.slope * z)
+    variance = fitted * (1 - fitted)
+    curvature = kept.tally.w * variance
+    information = float(curvature.sum())
+    if information < 1e-100:
+        raise Undefined("the fitted probabilities are all 0 or 1")
+    lever = np.full(len(z), 0.0 if of_slope else 1 / information)
+    if line.slope_is_free:
+        centre = dot(curvature, z) / information
+        z -= centre
+        lever += z * ((1 if of_slope else -centre) / max(dot(curvature, z**2), 1e-100))
+    return model_se(kept, variance, lever), kept.spread(-fitted * lever, (1 - fitted) * lever)
 
 
 def _coefficient(sample: Sample, options: Options, slope_is_free: bool, of_slope: bool) -> Point:
@@ -81,7 +80,7 @@ def _coefficient(sample: Sample, options: Options, slope_is_free: bool, of_slope
 
     def spread() -> Spread:
         # The model's error is too small when the line is wrong, the sandwich when events are few.
-        model, sandwich = line.errors(of_slope)
+        model, sandwich = line_errors(sample, line, of_slope)
         return replace(sandwich, se=max(model, sandwich.se))
 
     left_out = rows_at_limits(sample)

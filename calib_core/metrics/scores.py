@@ -5,12 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from calib_core.design.cells import Cells
+from calib_core.design.sample import Sample
 from calib_core.errors import Undefined, counted
+from calib_core.kinds import BINARY, SCORES
 from calib_core.numerics.arrays import Floats, clipped
-from calib_core.numerics.cells import Cells
 from calib_core.numerics.logistic import require_both_outcomes
 from calib_core.numerics.proportions import clopper_pearson
-from calib_core.numerics.sample import Sample
 
 from .base import Interval, Options, Point, Term, log_wald, metric
 
@@ -27,19 +28,12 @@ def logarithmic_loss(p: Floats) -> tuple[Floats, Floats]:
     return -np.log(clipped(1 - p)), -np.log(clipped(p))
 
 
+LOSSES: dict[str, Loss] = {"brier": squared_loss, "log_loss": logarithmic_loss}
+
+
 def row_losses(loss: Loss, y: np.ndarray, p: Floats) -> Floats:
     if_non_event, if_event = loss(p)
     return np.where(y, if_event, if_non_event)
-
-
-def whole(sample: Sample) -> Cells:
-    return Cells(sample, np.zeros(1, np.intp))
-
-
-def certain_and_wrong(sample: Sample) -> float:
-    zeros, ones = np.searchsorted(sample.p, 0, "right"), np.searchsorted(sample.p, 1)
-    count = sample.design.count
-    return float(count[:zeros][sample.y[:zeros]].sum() + count[ones:][~sample.y[ones:]].sum())
 
 
 def clipping_note(wrong: float) -> str | None:
@@ -59,7 +53,7 @@ def _mean_loss(sample: Sample, loss: Loss, options: Options, note: str | None = 
 
 @metric(
     Term("n", "Rows", "The rows used.", "count, or total frequency", "More rows narrow every interval.", "count"),
-    ranking_only=True,
+    kinds=(BINARY, SCORES),
 )
 def n(sample: Sample, options: Options) -> Point:
     return Point(sample.design.total)
@@ -67,7 +61,7 @@ def n(sample: Sample, options: Options) -> Point:
 
 @metric(
     Term("events", "Events", "Rows in which the event happened.", "count", "At least 100, ideally 200.", "count"),
-    ranking_only=True,
+    kinds=(BINARY, SCORES),
 )
 def events(sample: Sample, options: Options) -> Point:
     return Point(sample.event_rows)
@@ -102,7 +96,7 @@ def brier(sample: Sample, options: Options) -> Point:
     )
 )
 def log_loss(sample: Sample, options: Options) -> Point:
-    return _mean_loss(sample, logarithmic_loss, options, clipping_note(certain_and_wrong(sample)))
+    return _mean_loss(sample, logarithmic_loss, options, clipping_note(sample.certain_and_wrong))
 
 
 @metric(
@@ -127,7 +121,7 @@ def scaled_brier(sample: Sample, options: Options) -> Point:
     def interval() -> Interval:
         spread = sample.mean_spread((loss0 - left * rate**2) / baseline, (loss1 - left * (1 - rate) ** 2) / baseline)
         limits = log_wald(left, spread, options)
-        return Interval(1 - limits.high, 1 - limits.low, limits.method)
+        return Interval(1 - limits.high, 1 - limits.low, limits.method, spread=spread)
 
     return Point(1 - left, interval)
 
@@ -146,14 +140,14 @@ def scaled_brier(sample: Sample, options: Options) -> Point:
 )
 def oe_ratio(sample: Sample, options: Options) -> Point:
     tally = sample.tally
-    mean = float(tally.expected.sum()) / tally.total
+    mean = tally.mean_prediction
     if mean < 1e-100:
         raise Undefined("no events are expected")
     value = tally.rate / mean
 
     def interval() -> Interval:
         if sample.rarer_rows < 5:
-            cell = whole(sample)
+            cell = Cells.whole(sample)
             low, high = clopper_pearson(cell.rate, cell.effective_rows, options.resampling.tail)
             return Interval(low[0] / mean, high[0] / mean, "Clopper-Pearson")
         share = value * tally.p

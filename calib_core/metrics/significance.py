@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from calib_core.cache import cached
+from calib_core.design.cells import Cells
+from calib_core.design.effective import expected_rarer_rows
+from calib_core.design.null_spread import path_spread, sum_spread
+from calib_core.design.sample import Sample
+from calib_core.design.weights import FEWEST_IDS
 from calib_core.errors import Undefined
+from calib_core.kinds import BINARY
 from calib_core.numerics.arrays import (
     EPS,
     Floats,
@@ -16,15 +23,11 @@ from calib_core.numerics.arrays import (
     odds_times,
     percentiles,
     ratio,
-    remembered,
     running_total,
 )
 from calib_core.numerics.bins import fine_starts, mass_starts
-from calib_core.numerics.cells import Cells, Resampling, local_design_effect
-from calib_core.numerics.design import FEWEST_IDS
 from calib_core.numerics.logistic import fit_logistic
-from calib_core.numerics.null_spread import path_spread, sum_spread
-from calib_core.numerics.sample import Sample
+from calib_core.numerics.resampling import Resampling, Stream
 from calib_core.numerics.special import chi_square_tail, kuiper_tail, two_sided_p
 
 from .base import Options, Point, Term, metric
@@ -54,10 +57,7 @@ def path_sd(sample: Sample) -> float:
 
 def has_few_expected(sample: Sample) -> bool:
     """Whether the rarer outcome is expected in too few independent rows for normal approximations."""
-    tally = sample.tally
-    variance = tally.v * local_design_effect(sample)
-    counts = (ratio(dot(tally.w, share) ** 2, dot(variance, share), 0.0) for share in (tally.p, 1 - tally.p))
-    return bool(min(map(float, counts)) < FEW_EXPECTED)
+    return expected_rarer_rows(sample) < FEW_EXPECTED
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,10 @@ class GlobalTests:
         return min(1.0, 2 * min(self.kuiper.p_value, self.slope.p_value))
 
 
-@remembered
-def global_tests(sample: Sample, resampling: Resampling, family: int = 1) -> GlobalTests:
+@cached()
+def global_tests(sample: Sample, confidence: float, seed: int, family: int) -> GlobalTests:
     """The Kuiper test and the score test for slope 1. `family` is the number of verdicts sharing the level."""
+    resampling = Resampling(confidence, seed=seed)
     return GlobalTests(_kuiper_test(sample, resampling, family), _slope_test(sample, resampling, family))
 
 
@@ -150,7 +151,7 @@ def _simulated(
 ) -> Test:
     """A Monte Carlo p-value, drawing until it is clearly large or fine enough for the family."""
     observed = statistic(cells.gap[:, None] / widening) * (1 - 1e-9)
-    generator, most = resampling.generator(7), min(max(2000, 10 * family / resampling.tail), 2e6)
+    generator, most = resampling.generator(Stream.TESTS), min(max(2000, 10 * family / resampling.tail), 2e6)
     reached = draws = 0
     while draws < most and reached < ENOUGH_EXCEEDANCES:
         batch = min(max(draws, 100 if family > 1 else 2000), 20_000)
@@ -159,8 +160,12 @@ def _simulated(
     return Test((reached + 1) / (draws + 1), draws)
 
 
+def _tests_alone(sample: Sample, options: Options) -> GlobalTests:
+    return global_tests(sample, options.resampling.confidence, options.resampling.seed, 1)
+
+
 def _test_result(sample: Sample, test: Test) -> Point:
-    if sample.design.ids is not None and sample.design.units < FEWEST_IDS:
+    if sample.design.has_too_few_ids:
         raise Undefined(f"a test needs at least {FEWEST_IDS} ids")
     note = f"simulated with {test.draws:,} draws, as few events or non-events are expected" if test.draws else None
     return _p_value(test.p_value, note)
@@ -187,7 +192,7 @@ def _few_note(sample: Sample) -> str | None:
     )
 )
 def kuiper_p(sample: Sample, options: Options) -> Point:
-    return _test_result(sample, global_tests(sample, options.resampling, 1).kuiper)
+    return _test_result(sample, _tests_alone(sample, options).kuiper)
 
 
 @metric(
@@ -205,7 +210,7 @@ def kuiper_p(sample: Sample, options: Options) -> Point:
 def slope_p(sample: Sample, options: Options) -> Point:
     if not sample.rarer_rows or len(sample.tally.p) < 2:
         raise Undefined("it needs both outcomes, and predictions that differ")
-    return _test_result(sample, global_tests(sample, options.resampling, 1).slope)
+    return _test_result(sample, _tests_alone(sample, options).slope)
 
 
 @metric(
@@ -240,7 +245,7 @@ def spiegelhalter_z(sample: Sample, options: Options) -> Point:
     )
 )
 def spiegelhalter_p(sample: Sample, options: Options) -> Point:
-    z = spiegelhalter_z.compute(sample, options)
+    z = spiegelhalter_z.forms[BINARY].compute(sample, options)
     return _p_value(two_sided_p(z.value), z.note)
 
 
@@ -268,7 +273,7 @@ def hosmer_lemeshow(sample: Sample) -> tuple[float, int]:
     )
 )
 def hosmer_lemeshow_p(sample: Sample, options: Options) -> Point:
-    if sample.design.ids is not None:
+    if sample.design.counting.ids:
         raise Undefined("the test needs independent groups, and repeated ids link them; see the Kuiper test")
     statistic, groups = hosmer_lemeshow(sample)
     impossible = "a group had an outcome that its predictions rule out" if math.isinf(statistic) else None

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calib_core.numerics.arrays import Floats, dot, percentiles, ratio, remembered, run_starts
+from calib_core.cache import cached
+from calib_core.design.cells import Cells
+from calib_core.design.sample import Sample
+from calib_core.numerics.arrays import Floats, dot, percentiles, ratio, run_starts
 from calib_core.numerics.bins import fine_starts
-from calib_core.numerics.cells import Cells, Resampling
-from calib_core.numerics.lowess import lowess
-from calib_core.numerics.sample import Sample
+from calib_core.numerics.resampling import Resampling
 
 from .base import Interval, Options, Point, metric
 from .binned import error_term
@@ -32,7 +33,7 @@ def _blur(masses: Floats, bandwidth: float) -> Floats:
     return blurred.T
 
 
-@remembered
+@cached()
 def residuals_on_grid(sample: Sample) -> Floats:
     """Each row's y − p, shared linearly between its two nearest grid points."""
     tally = sample.tally
@@ -47,7 +48,7 @@ def smoothed_size(residuals: Floats, bandwidth: float) -> float:
     return float(np.abs(_blur(residuals, bandwidth)).sum())
 
 
-@remembered
+@cached()
 def smooth_error(sample: Sample) -> tuple[float, float]:
     """The error and its bandwidth, which ten bisections bring level with each other."""
     residuals = residuals_on_grid(sample)
@@ -93,10 +94,10 @@ def smooth_ece(sample: Sample, options: Options) -> Point:
 
 
 def _distances(sample: Sample) -> Floats:
-    return np.abs(lowess(sample).at(sample.tally.p) - sample.tally.p)
+    return np.abs(sample.lowess.at(sample.tally.p) - sample.tally.p)
 
 
-@remembered
+@cached()
 def _distance_percentiles(sample: Sample) -> dict[float, float]:
     distances, shares = _distances(sample), [0.5, 0.9]
     order = np.argsort(distances)
@@ -110,9 +111,9 @@ class CurveIntervals:
     by_share: dict[float, Interval]
 
 
-@remembered
+@cached()
 def _curve_intervals(sample: Sample, resampling: Resampling) -> CurveIntervals:
-    curve = lowess(sample)
+    curve = sample.lowess
     cells = Cells(sample, fine_starts(sample.tally, CURVE_CELLS))
     matrix = curve.smoother(cells.p, cells.weight)
     gaps = Gaps(
@@ -131,7 +132,7 @@ def _curve_intervals(sample: Sample, resampling: Resampling) -> CurveIntervals:
     by_share = {}
     for share, value in _distance_percentiles(sample).items():
         # The rank is uncertain too, which matters where tied predictions make the percentile jump.
-        slack = resampling.z * np.sqrt(share * (1 - share) * cells.weight_variance.sum()) / sample.tally.total
+        slack = resampling.z * cells.rank_sd(share)
         centre, _, _, *floors = at_share(share)
         low, high = at_share(share - slack)[1], at_share(share + slack)[2]
         limits = (float(ratio(low * value, max(centre, value), 0.0)), high + max(value - centre, 0))

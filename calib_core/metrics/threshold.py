@@ -9,20 +9,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from calib_core.cache import cached
+from calib_core.design.confusion import ALL, FN, FP, TN, TP, Confusion, confusion_at
+from calib_core.design.sample import Sample
+from calib_core.design.spread import Spread
 from calib_core.errors import Undefined
-from calib_core.numerics.arrays import Floats, ratio, remembered
-from calib_core.numerics.confusion import ALL, FN, FP, TN, TP, Confusion, confusion_at
+from calib_core.numerics.arrays import Floats, ratio
 from calib_core.numerics.proportions import wilson
-from calib_core.numerics.sample import Sample
 
-from .base import Interval, Metric, Options, Point, Term, metric
+from .base import Interval, Metric, Options, Point, Term, Unit, metric
 
 Curve = Callable[[Confusion, Floats, float], Floats]
 CURVES: dict[str, Curve] = {}
 NO_EVENTS, NO_NON_EVENTS = "there are no events", "every row is an event"
+MOVER = "combined Wilson (MOVER)"
 
 
-@remembered
+@cached()
 def confusion(sample: Sample, threshold: float) -> Confusion:
     return confusion_at(sample, np.array([threshold]))
 
@@ -40,23 +43,16 @@ def _combined(first: Floats, second: Floats, correlation: Floats | float = 0.0) 
     return np.array([value, value - down, value + up])
 
 
-def _correlation(matrix: Confusion, first: Floats, second: Floats) -> Floats:
-    """Of two statistics with these derivatives in the cells."""
-    a, b = matrix.variance(first), matrix.variance(second)
-    covariance = np.einsum("ti,tij,tj->t", first, matrix.products, second)
-    return np.clip(ratio(covariance, np.sqrt(a * b), 0.0), -1, 1)
-
-
 def weighted_cells(matrix: Confusion, first: Floats, second: Floats, factor: Floats | float, z: float) -> Floats:
     """The share of all rows in `first`, plus `factor` times the share in `second`."""
     a, b = _share(matrix, first, ALL, z), _share(matrix, second, ALL, z)
-    correlation = _correlation(matrix, first - a[0][:, None], second - b[0][:, None]) * np.sign(factor)
+    correlation = matrix.correlation(first - a[0][:, None], second - b[0][:, None]) * np.sign(factor)
     return _combined(a, np.where(np.less(factor, 0), b[[0, 2, 1]], b) * factor, correlation)
 
 
 def _balanced_accuracy(matrix: Confusion, cuts: Floats, z: float) -> Floats:
     a, b = _share(matrix, TP, TP + FN, z), _share(matrix, TN, TN + FP, z)
-    correlation = _correlation(matrix, TP - a[0][:, None] * (TP + FN), TN - b[0][:, None] * (TN + FP))
+    correlation = matrix.correlation(TP - a[0][:, None] * (TP + FN), TN - b[0][:, None] * (TN + FP))
     return _combined(a, b, correlation) / 2
 
 
@@ -77,10 +73,7 @@ def _matthews(counts: Floats) -> tuple[Floats, Floats]:
 
 def _mcc(matrix: Confusion, cuts: Floats, z: float) -> Floats:
     # A little weight in every cell keeps an empty one from claiming certainty.
-    one_row = ratio(matrix.total(ALL), matrix.effective_units(ALL), 1.0)[:, None]
-    padding = one_row * z * z / 8
-    extra = np.repeat(padding * one_row, 4, axis=1)
-    padded = Confusion(matrix.counts + padding, matrix.squares + extra, matrix.products + extra[:, :, None] * np.eye(4))
+    padded = matrix.padded(z * z / 8)
     centre, gradient = _matthews(padded.counts)
     margin = z * np.sqrt(padded.variance(gradient)) / (1 - centre**2)
     value = _matthews(matrix.counts)[0]
@@ -94,13 +87,37 @@ def _net_benefit(matrix: Confusion, cuts: Floats, z: float) -> Floats:
 
 @dataclass(frozen=True)
 class _Rule:
+    """`gradient` gives the metric's derivative in each cell at one threshold, for its standard error."""
+
     curve: Curve
+    gradient: Callable[[Confusion, float], Floats]
     method: str
     undefined_when: str = ""
 
 
 def _proportion(part: Floats, whole: Floats, undefined_when: str = "") -> _Rule:
-    return _Rule(lambda matrix, cuts, z: _share(matrix, part, whole, z), "Wilson", undefined_when)
+    return _Rule(
+        lambda matrix, cuts, z: _share(matrix, part, whole, z),
+        lambda matrix, cut: matrix.ratio_gradient(part, whole),
+        "Wilson",
+        undefined_when,
+    )
+
+
+def _balanced_gradient(matrix: Confusion, cut: float) -> Floats:
+    return (matrix.ratio_gradient(TP, TP + FN) + matrix.ratio_gradient(TN, TN + FP)) / 2
+
+
+def _f1_gradient(matrix: Confusion, cut: float) -> Floats:
+    return matrix.ratio_gradient(2 * TP, 2 * TP + FP + FN)
+
+
+def _mcc_gradient(matrix: Confusion, cut: float) -> Floats:
+    return _matthews(matrix.counts)[1]
+
+
+def _net_benefit_gradient(matrix: Confusion, cut: float) -> Floats:
+    return matrix.ratio_gradient(TP - FP * cut / (1 - cut), ALL)
 
 
 def _at_threshold(key: str, label: str, meaning: str, formula: str, rule: _Rule, lowest: float = 0) -> Metric:
@@ -109,12 +126,17 @@ def _at_threshold(key: str, label: str, meaning: str, formula: str, rule: _Rule,
         value, low, high = rule.curve(matrix, np.array([options.threshold]), options.resampling.z)[:, 0].tolist()
         if math.isnan(value):
             raise Undefined(rule.undefined_when)
-        return Point(value, lambda: Interval(low, high, rule.method))
+
+        def interval() -> Interval:
+            se = math.sqrt(matrix.variance(rule.gradient(matrix, options.threshold))[0])
+            return Interval(low, high, rule.method, spread=Spread(se) if math.isfinite(se) else None)
+
+        return Point(value, interval)
 
     CURVES[key] = rule.curve
     reference = "Vickers and Elkin (2006), Medical Decision Making 26:565" if rule.curve is _net_benefit else ""
-    unit = "number" if lowest else "share"
-    term = Term(key, label, meaning, formula, "Higher.", unit, reference, (lowest, 1), "higher")  # type: ignore[arg-type]
+    unit: Unit = "number" if lowest else "share"
+    term = Term(key, label, meaning, formula, "Higher.", unit, reference, (lowest, 1), "higher")
     return metric(term, uses="threshold")(compute)
 
 
@@ -140,7 +162,7 @@ balanced_accuracy = _at_threshold(
     "Balanced accuracy",
     "Accuracy with both outcomes counting equally.",
     "(sensitivity + specificity) / 2",
-    _Rule(_balanced_accuracy, "combined Wilson (MOVER)", "it needs both outcomes"),
+    _Rule(_balanced_accuracy, _balanced_gradient, MOVER, "it needs both outcomes"),
 )
 ppv = _at_threshold(
     "ppv",
@@ -161,14 +183,14 @@ f1 = _at_threshold(
     "F1",
     "The harmonic mean of PPV and sensitivity.",
     "2 TP / (2 TP + FP + FN)",
-    _Rule(_f1, "Wilson, transformed", "there are no events and no positive calls"),
+    _Rule(_f1, _f1_gradient, "Wilson, transformed", "there are no events and no positive calls"),
 )
 mcc = _at_threshold(
     "mcc",
     "MCC",
     "Matthews correlation between call and outcome; 0 when either is constant.",
     "(TP TN − FP FN) / root of the product of the four margins",
-    _Rule(_mcc, "delta method, Fisher scale"),
+    _Rule(_mcc, _mcc_gradient, "delta method, Fisher scale"),
     lowest=-1,
 )
 net_benefit = _at_threshold(
@@ -176,7 +198,7 @@ net_benefit = _at_threshold(
     "Net benefit",
     "True positives per row, less false positives weighted by the odds of the threshold.",
     "(TP − FP t / (1 − t)) / all",
-    _Rule(_net_benefit, "combined Wilson (MOVER)", "the threshold is 1"),
+    _Rule(_net_benefit, _net_benefit_gradient, MOVER, "the threshold is 1"),
     lowest=-math.inf,
 )
 AT_THRESHOLD = (accuracy, sensitivity, specificity, balanced_accuracy, ppv, npv, f1, mcc, net_benefit)

@@ -4,9 +4,7 @@ numpy's default integer has 32 bits in the browser, so every count that is multi
 There is no BLAS there either, which is why sums of products go through `einsum`.
 """
 
-from collections.abc import Callable, Hashable
-from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +12,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 EPS = 2.0**-52
-# More than the most classes, which are each remembered under their number.
-REMEMBERED_CALLS = 256
 
 
 def dot(a: Floats, b: Floats) -> float:
@@ -94,19 +89,3 @@ def percentiles(ordered: Floats, cumulative: Floats, shares: Floats) -> Floats:
     )
     part = rank - whole
     return np.where(part < 0.5, below + (above - below) * part, above - (above - below) * (1 - part))
-
-
-def remembered(function: Function) -> Function:
-    """Cache a function's recent results on its first argument, so that they are freed with it."""
-
-    @wraps(function)
-    def recall(owner: object, *args: Hashable) -> Any:
-        results = vars(owner).setdefault("_remembered", {}).setdefault(function, {})
-        if args not in results:
-            result = function(owner, *args)
-            if len(results) >= REMEMBERED_CALLS:
-                del results[next(iter(results))]
-            results[args] = result
-        return results[args]
-
-    return cast(Function, recall)

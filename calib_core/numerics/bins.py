@@ -8,7 +8,7 @@ from calib_core.errors import InputError, Undefined
 
 from .arrays import Floats, Ints, distinct, running_total
 from .checks import check_choice, check_number, finite_array
-from .sample import Tally
+from .tally import Tally
 
 MOST_BINS = 1000
 SCHEMES, CLOSED_SIDES = ("equal_width", "equal_mass", "custom", "distinct"), ("left", "right")
@@ -16,6 +16,16 @@ SCHEMES, CLOSED_SIDES = ("equal_width", "equal_mass", "custom", "distinct"), ("l
 
 @dataclass(frozen=True)
 class Binning:
+    """How predictions are cut into bins.
+
+    `scheme` is equal_width or equal_mass, with `count` bins; custom, with `edges` that rise from 0 to 1; or distinct,
+    with a bin for each prediction. A bin that is `closed` on the left takes the values on its lower edge. A bin of
+    fewer than `min_rows` rows joins a neighbour.
+
+    >>> Binning("custom", edges=[0, 0.1, 0.5, 1]).edges
+    (0.0, 0.1, 0.5, 1.0)
+    """
+
     scheme: str = "equal_width"
     count: int = 10
     edges: tuple[float, ...] = ()

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Ints, remembered, run_lengths, running_total
-from .sample import Sample
+from .arrays import Floats, Ints, run_lengths, running_total
 
 # Passes that pool all violators at once are fast, but some orders need one pass per value.
 WORK_PER_VALUE = 24
@@ -62,9 +61,3 @@ def _lower_hull(x: list[float], y: list[float], fixed: list[bool]) -> list[int]:
             hull.pop()
         hull.append(new)
     return hull
-
-
-@remembered
-def isotonic_fit(sample: Sample) -> Blocks:
-    """The isotonic regression of outcome on prediction, over the sample's distinct values."""
-    return pool_violators(sample.tally.w, sample.tally.w1)

@@ -5,7 +5,7 @@ import numpy as np
 from calib_core.errors import Undefined
 
 from .arrays import Floats, dot, expit
-from .sample import Tally
+from .tally import Tally
 
 POOL_ABOVE = 4096
 POOLED_CELLS = 1024

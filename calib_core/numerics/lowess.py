@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, distinct, ratio, remembered, run_lengths
-from .sample import Sample, Tally
+from .arrays import Floats, distinct, ratio, run_lengths
+from .tally import Tally
 
 # Tricube weights times a squared distance are polynomials of degree 11 between the kernel's corners.
 MOMENTS = 12
@@ -31,9 +31,7 @@ class Lowess:
         return _local_lines(p, np.interp(p, self.x, self.reach), p, weight, self.span) * weight
 
 
-@remembered
-def lowess(sample: Sample) -> Lowess:
-    tally = sample.tally
+def fit_lowess(tally: Tally) -> Lowess:
     span = float(tally.p[-1] - tally.p[0])
     x = _fit_points(tally.p, span)
     reach = _reach(tally, x)

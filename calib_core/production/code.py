@@ -56,7 +56,8 @@ def python(fitted: Map, recipe: Recipe, origin: Mapping[str, Any]) -> str:
         gaps += ["predicted_label is None", f"{label} in {tuple(sorted(MISSING))!a}"]
     ops.lines += [f"if {' or '.join(gaps)}:", '    raise ValueError("an input is missing")']
     x = _model_input(ops, recipe, [Code(name) for name in names], is_event)
-    result = fitted.method.formula(ops, x, fitted.parameters)
+    assert fitted.formula
+    result = fitted.formula(ops, x, fitted.parameters)
     arguments = ", ".join(names if recipe.predicted is None else [*names, "predicted_label"])
     functions = [_function(f"recalibrate({arguments})", "the event", [*ops.lines, f"return {result}"])]
     if recipe.predicted is not None:
@@ -103,7 +104,8 @@ def sql(fitted: Map, recipe: Recipe, origin: Mapping[str, Any]) -> str:
     ops, is_event = SqlText(prefix), _sql_is_event(recipe)
     values = [ops.number(_column(name)) for name in recipe.columns]
     fenced = values[-1].text
-    event = fitted.method.formula(ops, _model_input(ops, recipe, values, is_event), fitted.parameters)
+    assert fitted.formula
+    event = fitted.formula(ops, _model_input(ops, recipe, values, is_event), fitted.parameters)
     results = []
     for output in outputs(recipe, multiclass=False):
         result = event

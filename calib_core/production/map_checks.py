@@ -9,7 +9,8 @@ import numpy as np
 
 from calib_core.data.recipe import Recipe
 from calib_core.data.scales import NOUNS, InputRange
-from calib_core.recalibrators import ClassMap, Map, unchanged
+from calib_core.kinds import SCORES
+from calib_core.recalibrators import Map, unchanged
 
 # How deeply a parameter's numbers are nested in lists. Any other parameter is one number.
 DEPTHS = {"knots": 1, "values": 1, "hinges": 1, "bias": 1, "matrix": 2}
@@ -42,9 +43,9 @@ def checked_recipe(reading: dict[str, Any], input_range: dict[str, Any] | None) 
     return replace(Recipe(**reading), columns=tuple(reading["columns"]), input_range=recorded)
 
 
-def check_map(fitted: Map | ClassMap, recipe: Recipe, classes: int) -> None:
+def check_map(fitted: Map, recipe: Recipe, classes: int) -> None:
     _check_parameters(fitted.parameters, classes)
-    if isinstance(fitted, ClassMap):
+    if classes:
         require(len(recipe.columns) == classes > 1 and recipe.scale != "score")
         require(recipe.predicted is None and not recipe.complement)
         for parameters in fitted.parameters.get("classes", ()):
@@ -54,7 +55,7 @@ def check_map(fitted: Map | ClassMap, recipe: Recipe, classes: int) -> None:
         require(("matrix" in fitted.parameters) == (fitted.method.key == "matrix"))
         require(_probed(fitted, np.full((classes, 1), 1 / classes)).shape == (classes, 1))
         return
-    require(len(recipe.columns) in (1, 2) and (fitted.method.takes_raw_scores or recipe.scale != "score"))
+    require(len(recipe.columns) in (1, 2) and (SCORES in fitted.method.forms or recipe.scale != "score"))
     _check_rises(fitted)
 
 
@@ -82,7 +83,7 @@ def _check_rises(fitted: Map) -> None:
     require((np.diff(_probed(fitted, np.linspace(0, 1, 101))) >= -1e-12).all())
 
 
-def _probed(fitted: Map | ClassMap, p: np.ndarray) -> np.ndarray:
+def _probed(fitted: Map, p: np.ndarray) -> np.ndarray:
     with np.errstate(all="raise", under="ignore"):
         q = fitted.transform(p)
     require(((q >= 0) & (q <= 1)).all())

@@ -14,9 +14,10 @@ from calib_core.data.recipe import Recipe
 from calib_core.data.scales import NOUNS
 from calib_core.data.table import Table
 from calib_core.errors import InputError, quoted
+from calib_core.kinds import BINARY, CLASSES
 from calib_core.numerics.arrays import Bools, Floats
 from calib_core.numerics.decimals import as_doubles
-from calib_core.recalibrators import METHODS, ClassMap, Map, unchanged
+from calib_core.recalibrators import METHODS, Map, unchanged
 from calib_core.settings import Settings
 from calib_core.version import VERSION
 
@@ -33,7 +34,7 @@ KIND, SCHEMA = "calibration-map", 1
 class SavedMap:
     """`classes` is None for a binary map. `origin` describes the fit, and takes no part in applying it."""
 
-    fitted: Map | ClassMap
+    fitted: Map
     recipe: Recipe
     classes: tuple[str, ...] | None
     origin: Mapping[str, Any]
@@ -132,7 +133,7 @@ class SavedMap:
         return {"py": self.to_python, "sql": self.to_sql}.get(extension, self.to_json)()
 
     def _binary(self) -> Map:
-        if isinstance(self.fitted, ClassMap):
+        if self.fitted.formula is None:
             raise InputError("Python and SQL are written for binary maps only. Apply this one from its JSON.")
         return self.fitted
 
@@ -154,7 +155,7 @@ def read_map(content: bytes, name: str) -> SavedMap:
         recipe = checked_recipe(saved["reading"], saved.get("input_range"))
         require(saved["classes"] is None or are_names(saved["classes"]))
         classes = None if saved["classes"] is None else tuple(saved["classes"])
-        fitted = (Map if classes is None else ClassMap)(method, saved["parameters"])
+        fitted = Map(method, saved["parameters"], BINARY if classes is None else CLASSES)
         check_map(fitted, recipe, len(classes or ()))
     except InputError:
         raise

@@ -6,19 +6,30 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from calib_core.data.cells import is_blank
 from calib_core.data.delimited import TOTAL, DelimitedTable
 from calib_core.data.frame import FrameTable
-from calib_core.data.table import unique_names
+from calib_core.data.recipe import Recipe
+from calib_core.data.table import Table, unique_names
 from calib_core.errors import InputError, counted, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats
 
-if TYPE_CHECKING:
-    from .saved_map import SavedMap
+
+class Scorer(Protocol):
+    """What is needed of a saved map."""
+
+    @property
+    def recipe(self) -> Recipe: ...
+    @property
+    def output_names(self) -> list[str]: ...
+    def for_table(self, table: Table) -> Self: ...
+    def confirmed(self) -> Self: ...
+    def new_columns(self, table: Table, rows: Bools) -> Floats: ...
+
 
 MOST_TOTALS, BATCH_ROWS = 1000, 10_000
 NewCells = Sequence[str] | Sequence[float]
@@ -40,7 +51,7 @@ class Line(NamedTuple):
 class ScoredLines:
     """Titles and notes gain nothing, headers gain names, and rows gain probabilities."""
 
-    def __init__(self, saved: "SavedMap", table: DelimitedTable) -> None:
+    def __init__(self, saved: Scorer, table: DelimitedTable) -> None:
         self.saved, self.table, self.width = saved.for_table(table), table, len(table.names)
         list(table.load(self.saved.recipe.columns, filter(None, [self.saved.recipe.predicted])))
         self.totals = _totals(table)

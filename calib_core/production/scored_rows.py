@@ -13,8 +13,8 @@ from calib_core.data.delimited import DelimitedTable
 from calib_core.data.opening import read_bytes
 from calib_core.data.workbook import SIGNATURES, Workbook, cell_text
 from calib_core.errors import InputError, listed, quoted
+from calib_core.progress import Progress, Steps, labelled
 from calib_core.report.spreadsheet import as_csv
-from calib_core.study.steps import Progress, Steps, labelled
 
 from .saved_map import SavedMap
 from .scored_lines import BATCH_ROWS, Line, ScoredLines

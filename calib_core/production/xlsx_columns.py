@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
 from calib_core.errors import InputError
-from calib_core.study.steps import Progress, Steps
+from calib_core.progress import Progress, Steps
 
 from .scored_lines import BATCH_ROWS, NewCells
 

@@ -12,7 +12,7 @@ from xlsxwriter.exceptions import XlsxInputError
 from calib_core.data.decoding import unzipped
 from calib_core.data.workbook import Workbook
 from calib_core.errors import InputError, quoted
-from calib_core.study.steps import Progress, Steps
+from calib_core.progress import Progress, Steps
 
 from .scored_lines import BATCH_ROWS
 

@@ -1,8 +1,8 @@
 """Recalibration on plain arrays: `platt.fit(y, p)` gives a map, and `map.apply(p)` its probabilities."""
 
 from .base import FitOptions, Map, Method
+from .classes import matrix
 from .hal import monotonic_hal
-from .multiclass import ClassMap, matrix
 from .parametric import beta, intercept, logistic, platt, platt_raw, prevalence, temperature, unchanged
 from .stepwise import centered_isotonic, isotonic
 

@@ -1,71 +1,180 @@
 """What a recalibration method is, and the frozen map that fitting one gives."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calib_core.errors import InputError, Undefined
+from calib_core.design.checks import checked_rows, class_probabilities
+from calib_core.design.classes import ClassSample
+from calib_core.design.sample import Sample, Scored
+from calib_core.errors import InputError, Undefined, listed, quoted
+from calib_core.help import method_help
+from calib_core.kinds import BINARY, CLASSES, SCORES
 from calib_core.numerics.arrays import Floats
-from calib_core.numerics.checks import checked_sample, finite_array, probabilities
-from calib_core.numerics.sample import Sample
+from calib_core.numerics.checks import check_choice, check_number, finite_array, probabilities
+from calib_core.numerics.resampling import LARGEST_SEED
 
 from .formulas import ARRAYS, Operations
 
 Parameters = Mapping[str, Any]
+Formula = Callable[[Operations, Any, Parameters], Any]
+LEAST_RATE = 1e-9
+# Why a method that does not serve a kind of outcome cannot be fitted to it.
+UNSUITED = {
+    BINARY: "it is for three or more classes",
+    SCORES: "it needs probabilities, not raw scores",
+    CLASSES: "it is for one event, not for several classes",
+}
 
 
 @dataclass(frozen=True)
 class FitOptions:
+    """The keywords of `fit`.
+
+    For the lasso: `hal_order` is 0 for steps or 1 for hinges, `hal_penalty` turns its penalty on, and `seed` deals the
+    folds that choose it. For the prevalence shift: `source_rate` and `target_rate`, each between 0 and 1.
+
+    >>> FitOptions(hal_order=2)
+    Traceback (most recent call last):
+    calib_core.errors.InputError: hal_order must be 0 or 1, not 2.
+    """
+
     hal_order: int = 1
     hal_penalty: bool = True
     seed: int = 0
     source_rate: float | None = None
     target_rate: float | None = None
 
+    def __post_init__(self) -> None:
+        check_choice("hal_order", self.hal_order, (0, 1))
+        check_choice("hal_penalty", self.hal_penalty, (True, False))
+        check_number("The seed", self.seed, 0, LARGEST_SEED, whole=True)
+        for name, rate in (("source_rate", self.source_rate), ("target_rate", self.target_rate)):
+            if rate is not None:
+                check_number(name, rate, LEAST_RATE, 1 - LEAST_RATE)
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True)
+class Form:
+    """A method for one kind of outcome. Only a map of one number has a `formula`, which can be written as code."""
+
+    estimate: Callable[[Any, FitOptions], Parameters]
+    transform: Callable[[Floats, Parameters], Floats]
+    formula: Formula | None = None
+
+
+@dataclass(eq=False, repr=False)
 class Method:
-    """Every binary method is monotone. Methods are declared from the simplest to the most flexible."""
+    """One key, with a form for each kind of outcome that it serves. No map of one number ever reverses two."""
 
     key: str
     label: str
     description: str
-    estimate: Callable[[Sample, FitOptions], Parameters]
-    formula: Callable[[Operations, Any, Parameters], Any]
+    forms: dict[str, Form] = field(default_factory=dict)
     reference: str = ""
-    takes_raw_scores: bool = False
     events_needed: int = 0
 
-    def fit_sample(self, sample: Sample, options: FitOptions) -> "Map":
+    def __post_init__(self) -> None:
+        self.__doc__ = method_help(self.key, f"{self.label}: {self.description}.", self.forms)
+
+    def __repr__(self) -> str:
+        return f"<recalibration method {self.key}>"
+
+    def fit_scored(self, scored: Scored, options: FitOptions, kind: str | None = None) -> "Map":
         """Raises Undefined, with the reason, where no fit exists."""
-        return Map(self, self.estimate(sample, options))
+        kind = kind or scored.kind
+        if kind not in self.forms:
+            raise Undefined(UNSUITED.get(kind, "it is not for this kind of outcome"))
+        return Map(self, self.forms[kind].estimate(scored, options), kind)
 
     def fit(
         self, y: ArrayLike, p: ArrayLike, weight: ArrayLike | None = None, *, frequency: bool = False, **options: Any
     ) -> "Map":
-        """Fit to outcomes y (0 or 1) and predictions p."""
-        sample = checked_sample(y, p, weight, frequency, any_scale=self.takes_raw_scores)
+        """Fit to outcomes `y` of shape (n,) and predictions `p` of shape (n,) or, for K classes, (n, K).
+
+        `weight` has shape (n,), and holds counts if `frequency` is on. `options` are the fields of FitOptions.
+
+        >>> from calib_core import recalibrators
+        >>> round(recalibrators.intercept.fit([0, 0, 0, 1], [0.5] * 4).parameters["intercept"], 3)
+        -1.099
+        """
+        known = [option.name for option in fields(FitOptions)]
+        for name in options.keys() - known:
+            raise InputError(f"There is no option {quoted(name)}. The options are {listed(known)}.")
+        scored = checked_rows(y, p, weight, frequency, any_scale=SCORES in self.forms)
         try:
-            return self.fit_sample(sample, FitOptions(**options))
+            return self.fit_scored(scored, FitOptions(**options))
         except Undefined as reason:
             raise InputError(f"{self.label} cannot be fitted: {reason}.") from None
 
 
 @dataclass(frozen=True, eq=False)
 class Map:
+    """A fitted recalibration: its `method`, its `parameters`, and the `kind` of outcome that it was fitted to."""
+
     method: Method
     parameters: Parameters
+    kind: str = BINARY
+
+    @property
+    def formula(self) -> Formula | None:
+        return self.method.forms[self.kind].formula
 
     def transform(self, p: Floats) -> Floats:
-        return self.method.formula(ARRAYS, p, self.parameters)
+        """Unchecked, and with any classes along the first axis."""
+        return self.method.forms[self.kind].transform(p, self.parameters)
 
     def apply(self, p: ArrayLike) -> Floats:
-        """Recalibrated probabilities."""
+        """Recalibrated probabilities, in the shape of `p`: any shape for one event, and (n, K) for K classes.
+
+        >>> from calib_core import recalibrators
+        >>> recalibrators.intercept.fit([0, 0, 0, 1], [0.5] * 4).apply([0.5, 0.75]).round(3).tolist()
+        [0.25, 0.5]
+        """
         values = finite_array(p, "p")
-        checked = values if self.method.takes_raw_scores else probabilities(values)
-        return self.transform(np.atleast_1d(checked)).reshape(values.shape)
+        if self.formula:
+            checked = values if SCORES in self.method.forms else probabilities(values)
+            return self.transform(np.atleast_1d(checked)).reshape(values.shape)
+        fitted_for = self.parameters.get("classes") or self.parameters.get("bias")
+        if values.ndim != 2 or (fitted_for and len(fitted_for) != values.shape[1]):
+            raise InputError("p must have shape (n, K), with a column for each class that the map was fitted to.")
+        return self.transform(class_probabilities(values)).T
 
     __call__ = apply
+
+
+def one_event(estimate: Callable[[Sample, FitOptions], Parameters], formula: Formula) -> Form:
+    return Form(estimate, lambda p, parameters: formula(ARRAYS, p, parameters), formula)
+
+
+def against_the_rest(binary: Form) -> Form:
+    """Fits each class against the rest, and rescales each row to sum to 1."""
+
+    def estimate(rows: ClassSample, options: FitOptions) -> Parameters:
+        fits = []
+        for number, sample in enumerate(rows.classes, 1):
+            try:
+                fits.append(binary.estimate(sample, options))
+            except Undefined as reason:
+                raise Undefined(f"for the class in column {number}, {reason}") from None
+        return {"classes": fits}
+
+    def transform(p: Floats, parameters: Parameters) -> Floats:
+        each = np.array([binary.transform(row, fit) for fit, row in zip(parameters["classes"], p, strict=True)])
+        return each / each.sum(axis=0)
+
+    return Form(estimate, transform)
+
+
+def for_probabilities(estimate: Callable[[Sample, FitOptions], Parameters], formula: Formula) -> dict[str, Form]:
+    """The forms of a method for one event, which also serves classes one by one."""
+    binary = one_event(estimate, formula)
+    return {BINARY: binary, CLASSES: against_the_rest(binary)}
+
+
+def for_any_score(estimate: Callable[[Sample, FitOptions], Parameters], formula: Formula) -> dict[str, Form]:
+    forms = for_probabilities(estimate, formula)
+    return forms | {SCORES: forms[BINARY]}

@@ -9,17 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from calib_core.design.effective import guarded_totals
+from calib_core.design.folds import assign_folds
+from calib_core.design.sample import Sample
 from calib_core.errors import Undefined
 from calib_core.numerics.arrays import Floats, Ints, distinct, dot, expit, logit, run_starts
 from calib_core.numerics.bins import mass_starts
 from calib_core.numerics.isotonic import pool_violators
 from calib_core.numerics.logistic import logistic_loss, require_both_outcomes, require_overlap
-from calib_core.numerics.sample import Sample, Tally
+from calib_core.numerics.tally import Tally
 
-from .base import FitOptions, Method, Parameters
-from .folds import assign_folds
+from .base import FitOptions, Method, Parameters, for_probabilities
 from .formulas import ARRAYS, Operations, log_odds, sigmoid
-from .stepwise import certainty_limit, guarded_totals
+from .stepwise import certainty_limit
 
 HINGES, STEPS, INNER_FOLDS, POOLED_CELLS = 50, 200, 5, 400
 # Keeps order 1 strictly increasing, so that it preserves AUC.
@@ -230,8 +232,7 @@ monotonic_hal = Method(
     "monotonic_hal",
     "Monotonic lasso",
     "a highly adaptive lasso on logit p with no negative coefficient; order 1 is convex on the logit scale",
-    _estimate,
-    _formula,
+    for_probabilities(_estimate, _formula),
     "Benkeser and van der Laan (2016), IEEE DSAA 689",
     events_needed=100,
 )

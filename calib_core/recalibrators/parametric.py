@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from calib_core.design.sample import Sample
 from calib_core.errors import Undefined
+from calib_core.kinds import BINARY, CLASSES
 from calib_core.numerics.arrays import Floats, clipped, dot
 from calib_core.numerics.logistic import fit_logistic, logistic_loss, require_both_outcomes, require_overlap
-from calib_core.numerics.sample import Sample, Tally
+from calib_core.numerics.tally import Tally
 
-from .base import FitOptions, Method, Parameters
+from .base import FitOptions, Form, Method, Parameters, for_any_score, for_probabilities, one_event
+from .classes import joint_temperature
 from .formulas import ARRAYS, Operations, inside, log_odds, sigmoid
 
 PLATT = "Platt (1999), Advances in Large Margin Classifiers"
@@ -93,6 +96,10 @@ def _fit_temperature(sample: Sample, options: FitOptions) -> Parameters:
     return {"temperature": 1 / float(fit_logistic(z[None], tally.w, tally.w1)[0])}
 
 
+def _cooled(ops: Operations, p: Any, fit: Parameters) -> Any:
+    return sigmoid(ops, log_odds(ops, p) / fit["temperature"])
+
+
 def _fit_beta(sample: Sample, options: FitOptions) -> Parameters:
     tally = sample.tally
     require_overlap(tally)
@@ -108,7 +115,8 @@ def _fit_beta(sample: Sample, options: FitOptions) -> Parameters:
     lines = [_rising_line(term, tally.w, tally.w1) for term in terms]
     losses = [logistic_loss(k * term + c, tally.w, tally.w1) for (k, c), term in zip(lines, terms, strict=True)]
     best = int(np.argmin(losses))
-    return {"a": 0.0, "b": 0.0, "ab"[best]: lines[best][0], "c": lines[best][1]}
+    slope, c = lines[best]
+    return {"a": slope, "b": 0.0, "c": c} if best == 0 else {"a": 0.0, "b": slope, "c": c}
 
 
 def _beta_formula(ops: Operations, p: Any, fit: Parameters) -> Any:
@@ -116,54 +124,57 @@ def _beta_formula(ops: Operations, p: Any, fit: Parameters) -> Any:
     return sigmoid(ops, fit["a"] * ops.log(p) - fit["b"] * ops.log(1 - p) + fit["c"])
 
 
-unchanged = Method("none", "Leave it alone", "the predictions as they are", lambda *_: {}, lambda ops, p, fit: p)
+unchanged = Method(
+    "none",
+    "Leave it alone",
+    "the predictions as they are",
+    {BINARY: one_event(lambda *_: {}, lambda ops, p, fit: p), CLASSES: Form(lambda *_: {}, lambda p, fit: p)},
+)
 prevalence = Method(
     "prevalence",
     "Prevalence shift",
     "sigmoid(logit p + logit target − logit source), for a known change of event rate; nothing is fitted",
-    _shift_prevalence,
-    _shifted,
+    {BINARY: one_event(_shift_prevalence, _shifted)},
     "Saerens, Latinne and Decaestecker (2002), Neural Computation 14:21",
 )
 intercept = Method(
     "intercept",
     "Intercept only",
     "sigmoid(logit p + intercept), which repairs the overall level",
-    _fit_intercept,
-    _shifted,
+    for_probabilities(_fit_intercept, _shifted),
 )
 temperature = Method(
     "temperature",
     "Temperature",
     "log probabilities divided by a temperature, which repairs over- or underconfidence",
-    _fit_temperature,
-    lambda ops, p, fit: sigmoid(ops, log_odds(ops, p) / fit["temperature"]),
+    {BINARY: one_event(_fit_temperature, _cooled), CLASSES: joint_temperature},
     "Guo, Pleiss, Sun and Weinberger (2017), ICML 70:1321",
 )
 platt = Method(
     "platt",
     "Platt",
     "sigmoid(slope × logit p + intercept), on smoothed labels",
-    *_line(log_odds, True),
+    for_probabilities(*_line(log_odds, smoothed=True)),
     reference=PLATT,
 )
 logistic = Method(
-    "logistic", "Logistic", "sigmoid(slope × logit p + intercept), on the true labels", *_line(log_odds, False)
+    "logistic",
+    "Logistic",
+    "sigmoid(slope × logit p + intercept), on the true labels",
+    for_probabilities(*_line(log_odds, smoothed=False)),
 )
 platt_raw = Method(
     "platt_raw",
     "Platt on the raw score",
     "sigmoid(slope × score + intercept), on smoothed labels",
-    *_line(lambda ops, score: score, True),
+    for_any_score(*_line(lambda ops, score: score, smoothed=True)),
     reference=PLATT,
-    takes_raw_scores=True,
 )
 beta = Method(
     "beta",
     "Beta",
     "sigmoid(a ln p − b ln(1 − p) + c), with a and b not negative",
-    _fit_beta,
-    _beta_formula,
+    for_probabilities(_fit_beta, _beta_formula),
     "Kull, Silva Filho and Flach (2017), AISTATS 54:623",
     events_needed=50,
 )

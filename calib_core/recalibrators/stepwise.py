@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from calib_core.design.cells import Cells
+from calib_core.design.effective import guarded_totals
+from calib_core.design.sample import Sample
 from calib_core.numerics.arrays import Floats, distinct
-from calib_core.numerics.cells import Cells
-from calib_core.numerics.isotonic import Blocks, isotonic_fit, pool_violators
+from calib_core.numerics.isotonic import Blocks, pool_violators
 from calib_core.numerics.logistic import require_both_outcomes
-from calib_core.numerics.sample import Sample
 
-from .base import FitOptions, Method, Parameters
+from .base import FitOptions, Method, Parameters, for_any_score
 from .formulas import Operations
 
 
@@ -19,25 +20,9 @@ def certainty_limit(sample: Sample) -> float:
     return min(sample.tally.mean_row_weights) / (2 * sample.tally.total)
 
 
-def guarded_totals(sample: Sample) -> tuple[Floats, Floats]:
-    """The weight and the events at each distinct p, for a fit in steps.
-
-    Where only one control in 100 is drawn, some 99 lie unseen above the highest one. Without them the top step would
-    hold cases alone, and promise certainty. Where events are the heavier, the same goes for the bottom step.
-    """
-    tally = sample.tally
-    if tally.typical is None:
-        return tally.w, tally.w1
-    non_event, event = tally.typical
-    non_events, events = tally.w0.copy(), tally.w1.copy()
-    non_events[-1] += max(non_event[-1] - event[-1], 0)
-    events[0] += max(event[0] - non_event[0], 0)
-    return non_events + events, events
-
-
 def _steps(sample: Sample) -> Blocks:
     require_both_outcomes(sample.tally)
-    return isotonic_fit(sample) if sample.tally.typical is None else pool_violators(*guarded_totals(sample))
+    return sample.isotonic_fit if sample.outcome_weights is None else pool_violators(*guarded_totals(sample))
 
 
 def _through(sample: Sample, knots: Floats, values: Floats) -> Parameters:
@@ -63,19 +48,15 @@ centered_isotonic = Method(
     "centered_isotonic",
     "Centred isotonic",
     "straight lines between the centres of the isotonic steps, which creates ties only at the ends",
-    _fit_centred,
-    _formula,
+    for_any_score(_fit_centred, _formula),
     "Oron and Flournoy (2017), Statistics in Biopharmaceutical Research 9:258",
-    takes_raw_scores=True,
     events_needed=200,
 )
 isotonic = Method(
     "isotonic",
     "Isotonic",
     "the best-fitting rising step function, which ties the predictions within each step",
-    _fit_isotonic,
-    _formula,
+    for_any_score(_fit_isotonic, _formula),
     "Zadrozny and Elkan (2002), KDD 8:694",
-    takes_raw_scores=True,
     events_needed=200,
 )

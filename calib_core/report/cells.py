@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass, field
 
+from calib_core.analyses.estimates import Estimate
 from calib_core.formatting import Style
-from calib_core.sections.blocks import Estimate, Number
+from calib_core.sections.blocks import Number
 
 UNDEFINED = "–"
 

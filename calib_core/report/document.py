@@ -1,22 +1,18 @@
 """The report as one HTML file that needs nothing else."""
 
-from typing import TYPE_CHECKING
-
 import htpy as h
 from markupsafe import Markup
 
 from calib_core.version import VERSION
 from calib_core.website import asset_text, script_hash
 
+from .contents import Contents
 from .html import Renderer
 
-if TYPE_CHECKING:
-    from .report import Report
 
-
-def render(report: "Report") -> str:
-    renderer, charts = Renderer(report.style), asset_text("charts")
-    source, sections = report.input, report.sections
+def render(report: Contents) -> str:
+    renderer, charts = Renderer(report.view.show), asset_text("charts")
+    source, sections = report.source, report.sections
     policy = (
         f"default-src 'none'; script-src {script_hash(charts)}; style-src 'unsafe-inline'; img-src data: blob:; "
         "base-uri 'none'; form-action 'none'"
@@ -26,7 +22,7 @@ def render(report: "Report") -> str:
             h.meta(charset="utf-8"),
             h.meta(http_equiv="Content-Security-Policy", content=policy),
             h.meta(name="viewport", content="width=device-width, initial-scale=1"),
-            h.title[f"Calibration report: {source['name']}"],
+            h.title[f"Calibration report: {source.name}"],
             h.link(rel="icon", href="data:,"),
             h.style[Markup(asset_text("style"))],
         ],
@@ -34,7 +30,7 @@ def render(report: "Report") -> str:
             h.header[
                 h.h1["Calibration report"],
                 h.p(".lead")[report.subject],
-                h.p(".note")[f"Calibration Calculator {VERSION}. Input SHA-256 ", h.code[source["sha256"]]],
+                h.p(".note")[f"Calibration Calculator {VERSION}. Input SHA-256 ", h.code[source.sha256]],
                 h.nav(aria_label="Sections")[[h.a(href=f"#{own.key}")[own.title] for own in sections]],
             ],
             h.main[

@@ -8,9 +8,10 @@ from htpy import input as input_
 from htpy import label as label_
 from markupsafe import Markup
 
+from calib_core.analyses.estimates import Estimate
 from calib_core.formatting import Style
 from calib_core.metrics.base import Term
-from calib_core.sections.blocks import Cell, Estimate, Number, Scrubber, Table, Verdict
+from calib_core.sections.blocks import Cell, Number, Scrubber, Table, Verdict
 
 from . import spreadsheet
 from .cells import Footnotes, number_parts, verdict_label

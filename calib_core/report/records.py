@@ -1,13 +1,20 @@
-"""Blocks as plain data, for JSON."""
+"""Results and blocks as plain data, for JSON."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
+from calib_core.analyses.estimates import Estimate
 from calib_core.errors import Notice
 from calib_core.metrics.base import Term
+from calib_core.outcomes.names import Scope
 from calib_core.sections import blocks as kinds
-from calib_core.sections.blocks import Block, Cell, Estimate, Number, Scope, Scrubber, Section, Table, Verdict, walk
+from calib_core.sections.blocks import Block, Cell, Number, Scrubber, Table, Verdict, walk
+from calib_core.version import VERSION
+
+from .contents import SCHEMA, Contents
+from .findings import collect
 
 Record = dict[str, Any]
 
@@ -38,6 +45,7 @@ def _estimate(estimate: Estimate) -> Record:
         "noise_floor": _finite(measure.noise_floor),
         "p_value": _finite(measure.p_value),
         "note": measure.note,
+        "se": _finite(measure.se),
     }
 
 
@@ -49,30 +57,23 @@ def _notice(notice: Notice) -> Record:
     return {"level": notice.level, "text": notice.text}
 
 
-def _parts(sections: Sequence[Section]) -> Iterator[Block | Cell]:
-    for block in (block for section in sections for block in walk(section.blocks)):
-        if isinstance(block, Table | Scrubber):
-            yield from (cell for row in (block if isinstance(block, Table) else block.table).rows for cell in row)
-        else:
-            yield block
-
-
-def findings(notices: Sequence[Notice], sections: Sequence[Section]) -> dict[str, list[Record]]:
-    """Every notice, verdict and estimate, once each, in the order in which they are first shown."""
-    said = {notice.text: notice for notice in notices}
-    verdicts: dict[Scope, Verdict] = {}
-    estimates: dict[tuple[Scope, str | None, str], Estimate] = {}
-    for part in _parts(sections):
-        if isinstance(part, Estimate):
-            estimates.setdefault((part.scope, part.versus, part.term.key), part)
-        elif isinstance(part, Verdict):
-            verdicts.setdefault(part.scope, part)
-        elif isinstance(part, Notice):
-            said.setdefault(part.text, part)
+def of_results(contents: Contents) -> Record:
+    """The report but for its sections. Notices, verdicts and estimates each come once."""
+    verdicts, estimates = collect(contents.results, contents.view)
+    in_sections = [
+        block for section in contents.sections for block in walk(section.blocks) if isinstance(block, Notice)
+    ]
+    notices = {notice.text: notice for notice in (*contents.notices, *in_sections)}
+    source = asdict(contents.source)
+    source["left_out"] = [entry | {"lines": list(entry["lines"])} for entry in source["left_out"]]
     return {
-        "notices": list(map(_notice, said.values())),
-        "verdicts": list(map(_verdict, verdicts.values())),
-        "estimates": list(map(_estimate, estimates.values())),
+        "schema": SCHEMA,
+        "version": VERSION,
+        "settings": contents.view.settings.to_dict(),
+        "input": source,
+        "notices": list(map(_notice, notices.values())),
+        "verdicts": list(map(_verdict, verdicts)),
+        "estimates": list(map(_estimate, estimates)),
     }
 
 
@@ -87,7 +88,9 @@ def of_cell(cell: Cell) -> str | float | Record | None:
     if isinstance(cell, Number) and cell.low is None and cell.note is None:
         return _finite(cell.value)
     number = cell if isinstance(cell, Number) else cell.measure
-    known = {key: _finite(getattr(number, key, None)) for key in ("low", "high", "noise_floor", "p_value")}
+    known = {"low": _finite(number.low), "high": _finite(number.high)}
+    if isinstance(cell, Estimate):
+        known |= {"noise_floor": _finite(cell.measure.noise_floor), "p_value": _finite(cell.measure.p_value)}
     extras = {key: value for key, value in (known | {"note": number.note}).items() if value is not None}
     return {"value": _finite(number.value), **extras} if extras else _finite(number.value)
 
@@ -104,8 +107,10 @@ def of_blocks(blocks: Sequence[Block]) -> list[Record]:
                 found.append({"type": "table", "title": table.title, "note": table.note, **_table(table)})
             case kinds.Figure():
                 found.append({"type": "figure", "title": block.title, "note": block.caption, **_table(block.table())})
-            case kinds.Text() | kinds.Heading():
-                found.append({"type": type(block).__name__.lower(), "text": block.text})
+            case kinds.Text():
+                found.append({"type": "text", "text": block.text})
+            case kinds.Heading():
+                found.append({"type": "heading", "text": block.text})
             case kinds.Bullets():
                 found.append({"type": "list", "items": list(block.items)})
             case Notice():

@@ -1,60 +1,67 @@
 """A finished analysis."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from calib_core.errors import Notice
-from calib_core.formatting import Style
-from calib_core.sections.blocks import Section
-from calib_core.version import VERSION
-
 from . import document, records, spreadsheet, terminal
-
-SCHEMA = 1
+from .contents import Contents
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
-    """`understood` says in a few phrases how the data was read."""
+class Report(Contents):
+    """What `analyze` returns. It can be written in five formats, and shows itself in a notebook.
 
-    settings: dict[str, Any]
-    input: dict[str, Any]
-    understood: Sequence[str]
-    notices: Sequence[Notice]
-    sections: Sequence[Section]
-    style: Style
-
-    @property
-    def subject(self) -> str:
-        return f"{self.input['name']}: {'; '.join(self.understood)}."
+    >>> from calib_core import analyze
+    >>> report = analyze({"outcome": [1, 0, 1, 0], "risk": [0.8, 0.3, 0.6, 0.1]})
+    >>> report.subject
+    'data in memory: 4 rows; 2 events where outcome = 1; model risk.'
+    """
 
     def to_dict(self) -> dict[str, Any]:
-        return self._tidy() | {"sections": {own.key: records.of_blocks(own.blocks) for own in self.sections}}
+        """The JSON report as plain dicts and lists. docs/command-and-api.md describes each key.
+
+        >>> from calib_core import analyze
+        >>> list(analyze({"y": [1, 0], "p": [0.8, 0.3]}).to_dict())
+        ['schema', 'version', 'settings', 'input', 'notices', 'verdicts', 'estimates', 'sections']
+        """
+        sections = {section.key: records.of_blocks(section.blocks) for section in self.sections}
+        return records.of_results(self) | {"sections": sections}
 
     def to_json(self) -> str:
-        """One record to a line, so that two reports can be compared with diff."""
+        """One record to a line, so that two reports can be compared with diff.
 
-        def lines(value: Any, depth: int) -> str:
-            if depth < 3 and isinstance(value, dict) and value:
-                items, brackets = [f"{json.dumps(key)}: {lines(own, depth + 1)}" for key, own in value.items()], "{}"
-            elif depth < 3 and isinstance(value, list) and value and isinstance(value[0], dict):
-                items, brackets = [lines(own, 3) for own in value], "[]"
-            else:
-                return json.dumps(value, allow_nan=False)
-            indent = "\n" + "  " * depth
-            return brackets[0] + ",".join(f"{indent}  {item}" for item in items) + indent + brackets[1]
-
-        return lines(self.to_dict(), 0) + "\n"
+        >>> from calib_core import analyze
+        >>> analyze({"y": [1, 0], "p": [0.8, 0.3]}).to_json().splitlines()[1]
+        '  "schema": 1,'
+        """
+        return _lines(self.to_dict(), 0) + "\n"
 
     def to_csv(self) -> str:
-        return spreadsheet.of_report(self._tidy())
+        """One estimate to a row, followed by the verdicts, the row accounting and the notices.
+
+        >>> from calib_core import analyze
+        >>> analyze({"y": [1, 0], "p": [0.8, 0.3]}).to_csv()[:27]
+        'model,class,group_by,group,'
+        """
+        return spreadsheet.of_report(records.of_results(self))
 
     def to_html(self) -> str:
+        """One page that holds its charts and needs nothing else.
+
+        >>> from calib_core import analyze
+        >>> analyze({"y": [1, 0], "p": [0.8, 0.3]}).to_html()[:15]
+        '<!doctype html>'
+        """
         return document.render(self)
 
     def to_text(self) -> str:
+        """The sentences and tables, for a terminal.
+
+        >>> from calib_core import analyze
+        >>> analyze({"y": [1, 0], "p": [0.8, 0.3]}).to_text().splitlines()[0]
+        'Calibration report for data in memory: 2 rows; 1 event where y = 1; model p.'
+        """
         return terminal.render(self)
 
     def __repr__(self) -> str:
@@ -63,11 +70,13 @@ class Report:
     def _repr_html_(self) -> str:
         return document.framed(self.to_html())
 
-    def _tidy(self) -> dict[str, Any]:
-        return {
-            "schema": SCHEMA,
-            "version": VERSION,
-            "settings": self.settings,
-            "input": self.input,
-            **records.findings(self.notices, self.sections),
-        }
+
+def _lines(value: Any, depth: int) -> str:
+    if depth < 3 and isinstance(value, dict) and value:
+        items, brackets = [f"{json.dumps(key)}: {_lines(item, depth + 1)}" for key, item in value.items()], "{}"
+    elif depth < 3 and isinstance(value, list) and value and isinstance(value[0], dict):
+        items, brackets = [_lines(item, 3) for item in value], "[]"
+    else:
+        return json.dumps(value, allow_nan=False)
+    indent = "\n" + "  " * depth
+    return brackets[0] + ",".join(f"{indent}  {item}" for item in items) + indent + brackets[1]

@@ -13,7 +13,7 @@ from .records import of_cell
 FORMULA_STARTS = frozenset("=+-@\t\r＝＋－＠")
 COLUMNS = (
     *("model", "class", "group_by", "group", "recalibration", "versus", "metric"),
-    *("value", "low", "high", "interval_method", "noise_floor", "p_value", "note"),
+    *("value", "low", "high", "interval_method", "noise_floor", "p_value", "note", "se"),
 )
 EXTRAS = {"low": "low", "high": "high", "noise_floor": "noise floor", "p_value": "p", "note": "note"}
 

@@ -2,18 +2,16 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from calib_core.analyses.estimates import Estimate
 from calib_core.errors import Notice, printable
 from calib_core.formatting import Style
 from calib_core.metrics.base import Term
 from calib_core.sections import blocks as kinds
-from calib_core.sections.blocks import Block, Cell, Estimate, Number, Table, Verdict, walk
+from calib_core.sections.blocks import Block, Cell, Number, Table, Verdict, walk
 
 from .cells import Footnotes, number_parts, verdict_label
-
-if TYPE_CHECKING:
-    from .report import Report
+from .contents import Contents
 
 WIDTH = 100
 
@@ -60,8 +58,8 @@ def _paragraphs(blocks: Sequence[Block], style: Style) -> Iterator[str]:
                 yield _wrapped(f"{whose}{verdict_label(block.verdict).upper()}. {block.text}", "  ")
 
 
-def render(report: "Report") -> str:
-    parts = [_wrapped(f"Calibration report for {report.subject}"), *_paragraphs(report.notices, report.style)]
+def render(report: Contents) -> str:
+    parts = [_wrapped(f"Calibration report for {report.subject}"), *_paragraphs(report.notices, report.view.show)]
     for section in report.sections:
-        parts += [f"{section.title}\n{'=' * len(section.title)}", *_paragraphs(section.blocks, report.style)]
+        parts += [f"{section.title}\n{'=' * len(section.title)}", *_paragraphs(section.blocks, report.view.show)]
     return "\n\n".join(parts) + "\n"

@@ -1,19 +1,17 @@
-"""Advice in plain words. What is advised is decided in `study.advice` and `study.recommendation`."""
+"""Advice in plain words. What is advised is decided in `analyses.advice` and `analyses.recommendation`."""
 
+from calib_core.analyses.advice import Advice, Remedy
+from calib_core.analyses.evidence import MISCALIBRATED, WITHIN_TOLERANCE
+from calib_core.analyses.recalibration import Decision
+from calib_core.design.weights import FEWEST_IDS
 from calib_core.errors import Fix, Notice, counted, listed, quoted
-from calib_core.metrics.verdict import WITHIN_TOLERANCE
-from calib_core.numerics.design import FEWEST_IDS
+from calib_core.outcomes.names import Scope, Whose
 from calib_core.settings import OFF
-from calib_core.study.advice import Advice, Remedy
-from calib_core.study.recommendation import Contest, Entrant
-from calib_core.study.study import Study, Subject
+
+from .view import View, capitalised, sentences
 
 
-def _name(study: Study, subject: Subject) -> str:
-    return "the model" if study.multiclass else quoted(subject.model)
-
-
-def _groups(groups: tuple[Subject, ...]) -> str:
+def _groups(groups: tuple[Scope, ...]) -> str:
     noun = "groups" if len(groups) > 1 else "group"
     return f"the {noun} {listed((f'{group.group_by} = {group.group}' for group in groups), 4)}"
 
@@ -30,82 +28,85 @@ def _obstacle(advice: Advice) -> str:
     )
 
 
-def _limits_of_a_map(advice: Advice) -> list[str]:
-    limits = []
-    if advice.ranking_is_weak:
-        limits.append(
+def _limits_of_a_map(advice: Advice) -> str:
+    return sentences(
+        advice.ranking_is_weak
+        and (
             "Its ranking is not shown to beat chance, so a map may do no more than move every prediction to the event "
             "rate. Telling rows apart would then take a better model."
-        )
-    if advice.groups:
-        limits.append(f"One map for all rows would leave {_groups(advice.groups)} miscalibrated.")
-    return limits
+        ),
+        bool(advice.groups) and f"One map for all rows would leave {_groups(advice.groups)} miscalibrated.",
+    )
 
 
 def remedy(advice: Advice) -> str:
     """For a miscalibrated model, before any map has been tried."""
+    if advice.verdict != MISCALIBRATED:
+        return ""
     if advice.remedy is not Remedy.TRY_A_MAP:
         return _obstacle(advice)
-    return " ".join(["A map may repair this: Recalibration tests that on held-out rows.", *_limits_of_a_map(advice)])
+    return sentences("A map may repair this: Recalibration tests that on held-out rows.", _limits_of_a_map(advice))
 
 
-def group_notices(study: Study, advice: Advice) -> list[Notice]:
+def group_notices(advice: Advice, view: View) -> list[Notice]:
     """What the verdict on the whole model would hide."""
     notices = []
-    if advice.remedy is Remedy.FIX_THE_GROUPS and not advice.finding.is_miscalibrated:
-        name = "The model" if study.multiclass else quoted(advice.finding.subject.model)
+    if advice.remedy is Remedy.FIX_THE_GROUPS and advice.verdict != MISCALIBRATED:
+        name = capitalised(advice.whose.phrase)
         text = f"{name} is miscalibrated in {_groups(advice.groups)}, although not as a whole. See Subgroups."
         notices.append(Notice("warning", text))
-    return notices + untested_groups(study, len(advice.untested_groups))
+    return notices + untested_groups(advice.untested_groups, view)
 
 
-def untested_groups(study: Study, count: int) -> list[Notice]:
+def untested_groups(count: int, view: View) -> list[Notice]:
     if not count:
         return []
     text = f"{counted(count, 'group')} cannot be tested, as a test needs at least {FEWEST_IDS} ids in the group."
-    if not (column := study.settings.column("id")):
+    if not (column := view.settings.column("id")):
         return [Notice("warning", text)]
     text += f" If the rows within each {quoted(column)} are different people or cases, turn the id off to test them."
     return [Notice("warning", text, (Fix("Treat rows as independent", {"id": OFF}),))]
 
 
-def on_recalibration(study: Study, result: Contest) -> str:
-    name, best = _name(study, result.subject), result.shown
-    if best is None:
+def on_recalibration(whose: Whose, decision: Decision, view: View) -> str:
+    name, method, advice = whose.phrase, decision.shown, decision.advice
+    if method is None:
         return f"No recalibration of {name} could be fitted; the table says why."
-    if result.is_prescribed:
-        source, target = (study.show(rate or 0) for rate in (study.settings.source_rate, study.settings.target_rate))
+    if decision.is_prescribed:
+        source, target = (view.show(rate or 0) for rate in (view.settings.source_rate, view.settings.target_rate))
         return (
             f"The shift of {name} from an event rate of {source} to {target} is a fixed map; nothing is fitted. The "
             f"results below are a fair test of it only if these rows, whose event rate is "
-            f"{study.show(result.subject.sample.tally.rate)}, come from the target population."
+            f"{view.show(decision.event_rate)}, come from the target population."
         )
-    if result.is_chosen:
-        return (
-            f"You chose {best.method.label} for {name}. {_held_out(study, result, best)} Compare the methods to get a "
-            "recommendation."
-        )
-    if result.advice is None:
-        return f"Turn {name} into probabilities with: {best.method.label}. {_held_out(study, result, best)}"
-    if not result.recommended:
-        return _leave_alone(name, result.advice)
-    sentences = [f"Recalibrate {name} with: {best.method.label}.", _held_out(study, result, best)]
-    if any(entrant.log_loss < best.log_loss for entrant in result.entrants):
-        sentences.append("It is the simplest of the methods that these rows support and that do about equally well.")
-    return " ".join(sentences + _limits_of_a_map(result.advice))
+    held_out = _held_out(decision, view)
+    if decision.is_chosen:
+        return f"You chose {method.label} for {name}. {held_out} Compare the methods to get a recommendation."
+    if advice is None:
+        return f"Turn {name} into probabilities with: {method.label}. {held_out}"
+    if not decision.is_recommended:
+        return _leave_alone(advice)
+    return sentences(
+        f"Recalibrate {name} with: {method.label}.",
+        held_out,
+        not decision.is_best
+        and "It is the simplest of the methods that these rows support and that do about equally well.",
+        _limits_of_a_map(advice),
+    )
 
 
-def _held_out(study: Study, result: Contest, entrant: Entrant) -> str:
-    after = study.show(entrant.log_loss, "number")
-    if study.raw:
-        return f"Its held-out log loss is {after}."
-    way = "falls" if entrant.log_loss < result.before.log_loss else "rises"
-    return f"Held-out log loss {way} from {study.show(result.before.log_loss, 'number')} to {after}."
+def _held_out(decision: Decision, view: View) -> str:
+    before, after = decision.loss_before, decision.loss_after or 0
+    if before is None:
+        return f"Its held-out log loss is {view.show(after, 'number')}."
+    way = "falls" if after < before else "rises"
+    return f"Held-out log loss {way} from {view.show(before, 'number')} to {view.show(after, 'number')}."
 
 
-def _leave_alone(name: str, advice: Advice) -> str:
+def _leave_alone(advice: Advice) -> str:
+    name = advice.whose.phrase
     if advice.remedy is Remedy.NONE_CALLED_FOR:
-        reason = "it is within tolerance" if advice.finding.key == WITHIN_TOLERANCE else "these rows show no fault"
+        reason = "it is within tolerance" if advice.verdict == WITHIN_TOLERANCE else "these rows show no fault"
         return f"Leave {name} alone: {reason}, so a fitted map would mostly add noise."
     if advice.remedy is Remedy.TRY_A_MAP:
         return (

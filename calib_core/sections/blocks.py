@@ -1,28 +1,13 @@
 """What a section is made of. Blocks hold numbers and words, and know nothing of any output format."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from calib_core.analyses.estimates import Estimate
 from calib_core.errors import Notice
-from calib_core.metrics.base import Measure, Term
-from calib_core.study.steps import Progress
-from calib_core.study.study import Subject
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Whose number or verdict this is."""
-
-    model: str
-    class_name: str | None = None
-    group_by: str | None = None
-    group: str | None = None
-    recalibration: str | None = None
-
-    @staticmethod
-    def of(subject: Subject) -> "Scope":
-        return Scope(subject.model, subject.class_name, subject.group_by, subject.group, subject.recalibration)
+from calib_core.metrics.base import Term
+from calib_core.outcomes.names import Scope
 
 
 @dataclass(frozen=True)
@@ -34,14 +19,6 @@ class Number:
     low: float | None = None
     high: float | None = None
     note: str | None = None
-
-
-@dataclass(frozen=True)
-class Estimate:
-    scope: Scope
-    term: Term
-    measure: Measure
-    versus: str | None = None
 
 
 @dataclass(frozen=True)
@@ -138,7 +115,7 @@ class Downloads:
 
 
 Block = Table | Figure | Text | Heading | Bullets | Group | Scrubber | Picker | Downloads | Notice | Verdict
-Content = Generator[Block | Progress, None, None]
+Blocks = Iterator[Block]
 
 
 @dataclass(frozen=True)
@@ -162,13 +139,3 @@ def without_rows(blocks: Sequence[Block]) -> list[Block]:
         for block in blocks
         if not (isinstance(block, Table) and block.row_level)
     ]
-
-
-def gathered(content: Content) -> Generator[Progress, None, list[Block]]:
-    blocks = []
-    for item in content:
-        if isinstance(item, Progress):
-            yield item
-        else:
-            blocks.append(item)
-    return blocks

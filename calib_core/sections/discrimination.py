@@ -2,107 +2,69 @@
 
 from collections.abc import Sequence
 
-import numpy as np
+from calib_core.analyses.curves import Line
+from calib_core.analyses.discrimination import Discrimination, Distribution
 
-from calib_core.metrics.multiclass import ClassForecasts
-from calib_core.metrics.ranking import called_positive
-from calib_core.numerics.arrays import Floats, distinct, remembered
-from calib_core.numerics.sample import Sample
-from calib_core.study.steps import each
-from calib_core.study.study import Study, Subject, term_of
+from .axis import Axis
+from .blocks import Blocks, Cell, Figure, Group, Heading, Table
+from .chart import Chart
+from .diagrams import prediction_axis
+from .tables import confusion_table, interval_note, metric_table
+from .view import View, capitalised
 
-from . import classes
-from .blocks import Cell, Content, Figure, Group, Heading, Table
-from .chart import Axis, Chart
-from .diagrams import histogram, histogram_edges, probability_axis, series_of
-from .tables import estimate, interval_note, metric_table
-
-RANKING = ("auc", "gini", "average_precision")
-CURVE_POINTS = 150
+MOST_BESIDE_TABLE = 3
 
 
-@remembered
-def _operating_points(sample: Sample) -> tuple[Floats, Floats]:
-    """False and true positives at a few hundred cuts, evenly spaced along each, from the highest cut down."""
-    false, true = (counts[::-1] for counts in called_positive(sample.tally))
-    steps = np.linspace(0, 1, CURVE_POINTS)
-    shown = np.concatenate([np.searchsorted(counts, steps * counts[-1]) for counts in (false, true)])
-    shown = distinct(
-        np.append(np.concatenate([shown, np.maximum(shown - 1, 0)]) if len(false) < 2000 else shown, len(false) - 1)
-    )
-    return false[shown], true[shown]
+def describe(result: Discrimination, view: View) -> Blocks:
+    if result.confusion:
+        yield confusion_table(result.confusion, view)
+    if result.each_question:
+        yield from _each_question(result, view)
+    yield Group("pair", [roc_figure(result.roc, view), _precision_figure(result, view)])
+    table = metric_table("Ranking", result.ranking, interval_note(view))
+    figures = [_distribution_figure(distribution, view) for distribution in result.distributions]
+    if len(figures) <= MOST_BESIDE_TABLE:
+        yield Group("pair", [table, *figures])
+    else:
+        yield from (Group("pair", figures), table)
 
 
-def _with_both_outcomes(subjects: Sequence[Subject]) -> list[Subject]:
-    return [subject for subject in subjects if subject.sample.rarer_rows]
+def _each_question(result: Discrimination, view: View) -> Blocks:
+    noun, shown = view.nouns.question[0], result.ranking.whose[0]
+    rows: list[list[Cell]] = [[row[0].scope.class_name, *row] for row in result.each_question]
+    terms = [estimate.term for estimate in result.each_question[0]]
+    yield Table(f"Each {noun} against the rest", [capitalised(noun), *terms], rows, interval_note(view), sortable=True)
+    if result.shows_first_question:
+        yield Heading("Does confidence tell right top labels from wrong?")
+    else:
+        yield Heading(f"{shown.name} against the rest")
 
 
-def roc_chart(study: Study, subjects: Sequence[Subject]) -> Figure:
-    chart = Chart(
-        "ROC curve", Axis("1 − specificity", limits=(0, 1)), Axis("Sensitivity", limits=(0, 1)), study.show.percent, 360
-    )
+def roc_figure(curves: Sequence[Line], view: View) -> Figure:
+    x, y = Axis("1 − specificity", limits=(0, 1)), Axis("Sensitivity", limits=(0, 1))
+    chart = Chart("ROC curve", x, y, view.show.percent, 360)
     chart.guide([0, 1], [0, 1])
-    for subject in _with_both_outcomes(subjects):
-        false, true = _operating_points(subject.sample)
-        chart.line(subject.name, subject.index, np.append(0, false / false[-1]), np.append(0, true / true[-1]))
+    for curve in curves:
+        chart.line(curve.whose.name, curve.whose.index, curve.x, curve.y)
     return chart.figure("Each point is a threshold. The diagonal is chance.")
 
 
-def _precision_chart(study: Study, subjects: Sequence[Subject]) -> Figure:
-    curves = [_operating_points(subject.sample) for subject in _with_both_outcomes(subjects)]
-    top = min(1.15 * max((float((true / (true + false)).max()) for false, true in curves), default=1), 1)
+def _precision_figure(result: Discrimination, view: View) -> Figure:
+    top = min(1.15 * max((float(curve.y.max()) for curve in result.precision), default=1), 1)
     x, y = Axis("Recall (sensitivity)", limits=(0, 1)), Axis("Precision (PPV)", limits=(0, top))
-    chart = Chart("Precision and recall", x, y, study.show.percent, 360)
-    chart.guide([0, 1], [subjects[0].sample.tally.rate] * 2)
-    for subject in _with_both_outcomes(subjects):
-        false, true = _operating_points(subject.sample)
-        precision = true / (true + false)
-        chart.line(subject.name, subject.index, np.append(0, true / true[-1]), np.append(precision[0], precision), "vh")
+    chart = Chart("Precision and recall", x, y, view.show.percent, 360)
+    chart.guide([0, 1], [result.event_rate, result.event_rate])
+    for curve in result.precision:
+        chart.line(curve.whose.name, curve.whose.index, curve.x, curve.y, "vh")
     return chart.figure("The level line is chance: the event rate.")
 
 
-def _distribution(study: Study, subject: Subject) -> Figure:
-    tally = subject.sample.tally
-    if study.raw:
-        x = Axis("Score", "number", (tally.p[0], max(tally.p[-1], tally.p[0] + 1e-6 * abs(tally.p[0]) + 1e-100)))
-    else:
-        x = probability_axis(study, series_of([subject]))
+def _distribution_figure(distribution: Distribution, view: View) -> Figure:
+    whose, y = distribution.whose, Axis("Share of the outcome's rows", "percent")
     chart = Chart(
-        f"Predictions by outcome: {subject.name}",
-        x,
-        Axis("Share of the outcome's rows", "percent"),
-        study.show.percent,
-        270,
+        f"Predictions by outcome: {whose.name}", prediction_axis(distribution.span), y, view.show.percent, 270
     )
-    edges = histogram_edges(x)
-    names = ("Wrong", "Right") if subject.is_top_label else ("Non-events", "Events")
-    for index, (name, weight) in enumerate(zip(names, (tally.w0, tally.w1), strict=True)):
-        if total := weight.sum():
-            chart.histogram(name, index, edges, histogram(tally.p, weight, edges) / total, opacity=0.28)
+    for index, (name, shares) in enumerate(zip(whose.nouns.of_rows, distribution.by_outcome, strict=True)):
+        if shares:
+            chart.histogram(name, index, shares.edges, shares.heights, opacity=0.28)
     return chart.figure(legend=True)
-
-
-def build(study: Study) -> Content:
-    subjects = study.models
-    if isinstance(forecasts := subjects[0].scored, ClassForecasts):
-        facets = study.facets(subjects[0])[1:]
-
-        def row(facet: Subject) -> list[Cell]:
-            return [facet.class_name, *(estimate(study, facet, key) for key in ("events", *RANKING))]
-
-        rows = yield from each("Assessing each class", facets, row)
-        columns = [term_of(facets[0].sample, key) for key in ("events", *RANKING)]
-        yield classes.confusion_table(study, forecasts)
-        yield Table("Each class against the rest", ["Class", *columns], rows, interval_note(study), sortable=True)
-        subjects = [classes.shown(study)]
-        top = subjects[0].is_top_label
-        yield Heading(
-            "Does confidence tell right top labels from wrong?" if top else f"{subjects[0].name} against the rest"
-        )
-    yield Group("pair", [roc_chart(study, subjects), _precision_chart(study, subjects)])
-    table = yield from metric_table(study, "Ranking", RANKING, subjects, interval_note(study))
-    yield Group(
-        "pair", [*([table] if len(subjects) <= 3 else []), *(_distribution(study, subject) for subject in subjects)]
-    )
-    if len(subjects) > 3:
-        yield table

@@ -1,121 +1,78 @@
 """Should the model be recalibrated, and with what?"""
 
-from dataclasses import replace
-
-from calib_core.errors import Notice, Undefined, counted, listed
+from calib_core.analyses.recalibration import FITTING_LOSS, Candidate, ModelRecalibration, Recalibration
+from calib_core.errors import Notice, counted, listed
 from calib_core.metrics.base import Term
-from calib_core.recalibrators import METHODS
-from calib_core.study.held_out import predictions
-from calib_core.study.recommendation import Contest, Entrant, contest, rarer_fitting_rows
-from calib_core.study.steps import Progress
-from calib_core.study.study import Study, term_of
+from calib_core.recalibrators import unchanged
 
 from . import advice, before_after
-from .blocks import Cell, Content, Estimate, Group, Heading, Number, Picker, Scope, Table, Text, gathered
-from .tables import estimate
+from .blocks import Blocks, Cell, Group, Heading, Number, Picker, Table, Text
+from .tables import only_if
+from .view import View, sentences
+
+COMPARISONS = [("compare", "Compare the usual methods"), ("compare_all", "Compare every method")]
 
 
-def build(study: Study) -> Content:
-    contests = []
-    try:
-        for subject in study.models:
-            contests.append((yield from contest(study, subject)))
-    except Undefined as reason:
-        yield Notice("warning", f"Recalibration cannot be judged on held-out rows: {reason}.")
+def describe(result: Recalibration, view: View) -> Blocks:
+    if result.obstacle:
+        yield Notice("warning", f"Recalibration cannot be judged on held-out rows: {result.obstacle}.")
         return
-    yield from (Text(advice.on_recalibration(study, own), lead=True) for own in contests)
-    yield from _too_few_rows(study, contests[0])
-    choices = [("compare", "Compare the usual methods"), ("compare_all", "Compare every method")]
-    unsuited = "prevalence" if study.multiclass else "matrix"
-    choices += [(key, method.label) for key, method in METHODS.items() if key != unsuited]
-    yield Picker("recalibration", choices, study.settings.recalibration)
-    for own in contests:
-        if len(contests) > 1:
-            yield Heading(own.subject.model)
-        yield from _comparison(study, own)
-        if own.shown:
-            details = yield from gathered(before_after.build(study, own, own.shown))
-            own.release(own.before, own.shown)
-            title = f"Before and after: {own.shown.method.label}" + (
-                "" if own.recommended or own.is_chosen else " (not recommended)"
-            )
-            yield from [Heading(title), *details] if len(contests) == 1 else [Group("folded", details, title)]
+    yield from (Text(advice.on_recalibration(model.whose, model.decision, view), lead=True) for model in result.models)
+    yield from _too_few_rows(result)
+    methods = [(method.key, method.label) for method in result.choices]
+    yield Picker("recalibration", COMPARISONS + methods, view.settings.recalibration)
+    several = len(result.models) > 1
+    for model in result.models:
+        if several:
+            yield Heading(model.whose.name)
+        yield _methods_table(result, model, view)
+        if model.details:
+            title = f"Before and after: {model.details.method.label}"
+            if not (model.decision.is_recommended or model.decision.is_chosen):
+                title += " (not recommended)"
+            details = list(before_after.describe(model.details, model.whose, view))
+            yield from [Group("folded", details, title)] if several else [Heading(title), *details]
 
 
-def _too_few_rows(study: Study, result: Contest) -> Content:
-    rarer = rarer_fitting_rows(study, result.plan, result.subject.index)
-    if short := [entrant.method for entrant in result.entrants if entrant.method.events_needed > rarer]:
+def _too_few_rows(result: Recalibration) -> Blocks:
+    methods = [candidate.method for candidate in result.models[0].candidates]
+    if short := [method for method in methods if method.events_needed > result.rarer_rows]:
         needs = listed(f"{method.label.lower()} (about {method.events_needed})" for method in short)
-        rows = counted(rarer, "row" if result.plan.fitting.design.ids is None else "independent row")
+        rows = counted(result.rarer_rows, "independent row" if result.fits_on_ids else "row")
         yield Notice("warning", f"The rarer outcome has {rows} to fit on, which is too few for {needs}.")
 
 
-def _comparison(study: Study, result: Contest) -> Content:
-    subject, before, options = result.subject, result.before, study.options
-    baseline = before.auc(replace(options, intervals=False)).value
-    _ = before.distinct_values  # Cached now, as its folds are released before the other rows need it.
+def _methods_table(result: Recalibration, model: ModelRecalibration, view: View) -> Table:
+    decision, has_before = model.decision, model.decision.advice is not None
+    advised = decision.shown if decision.is_recommended else unchanged
 
-    def row(entrant: Entrant) -> list[Cell]:
-        own = (
-            subject if entrant is before else replace(subject, scored=entrant.scored, recalibration=entrant.method.key)
-        )
-        scope, ranking = Scope.of(own), entrant.auc(options)
-        cells: list[Cell] = [
-            entrant.method.label + "\u00a0✓" * (entrant is (result.recommended or before) and not result.is_chosen)
-        ]
-        for key in ("log_loss", "brier"):
-            cells.append(estimate(study, own, key))
-            if not study.raw:
-                term = term_of(own.scored, key)
-                cells.append(
-                    None
-                    if entrant is before
-                    else Estimate(scope, term, entrant.change(key, before, options), subject.model)
-                )
-        cells.append(estimate(study, own, "ece"))
-        if entrant is before:
-            return [*cells, Number(ranking.value, "share", ranking.low, ranking.high, ranking.note), None, None, None]
-        change = None if ranking.value is None or baseline is None else round(ranking.value - baseline, 12)
-        cells += [Estimate(scope, term_of(own.scored, "auc"), ranking), Number(change)]
-        return [*cells, _side_effect(study, before, entrant), _on_fitting_rows(study, result, entrant)]
+    def cells(row: Candidate) -> list[Cell]:
+        label = f"{row.method.label}\u00a0✓" if row.method is advised and not decision.is_chosen else row.method.label
+        log_loss = row.log_loss, *only_if(has_before, row.log_loss_change)
+        brier = row.brier, *only_if(has_before, row.brier_change)
+        return [label, *log_loss, *brier, row.ece, row.auc, row.auc_change, row.side_effect, row.fitting_loss]
 
-    rows, entrants = [], [before] * (not study.raw) + result.entrants
-    for done, entrant in enumerate(entrants):
-        yield Progress("Scoring recalibrations", done / len(entrants))
-        rows.append(row(entrant))
-        result.release(entrant)
-    log_loss, brier, ece, auc = (term_of(subject.scored, key) for key in ("log_loss", "brier", "ece", "auc"))
+    log_loss, brier, ece, auc, side_effect = result.terms
+    change = only_if(has_before, "Change")
     columns: list[str | Term] = [
         "Method",
         log_loss,
-        *["Change"] * (not study.raw),
+        *change,
         brier,
-        *["Change"] * (not study.raw),
+        *change,
         ece,
         auc,
         "Change",
+        side_effect.label,
+        FITTING_LOSS.label,
     ]
-    columns += ["Top labels changed" if study.multiclass else "Ties created", "Log loss, fitting rows (optimistic)"]
-    rows += [
-        [trial.method.label, Number(None, note=trial.failure), *[None] * (len(columns) - 2)]
-        for trial in result.failures
-    ]
-    note = f"Changes are from leaving it alone, with paired {study.level} intervals; below 0 is a gain."
-    if not result.is_prescribed:
-        note = f"Held out: {result.plan.description}. {note}"
-    if not result.is_chosen:
-        note += " ✓ is the recommendation."
-    if study.multiclass:
-        note += " Temperature and matrix scaling fit all classes at once; the others fit each against the rest."
-    yield Table("Methods on held-out rows", columns, rows, note)
-
-
-def _side_effect(study: Study, before: Entrant, after: Entrant) -> Number:
-    if study.multiclass:
-        changed = before.p.argmax(axis=0) != after.p.argmax(axis=0)
-        return Number(float(before.plan.judged.design.count[changed].sum()), "count")
-    return Number(before.distinct_values - after.distinct_values, "count")
-
-
-def _on_fitting_rows(study: Study, result: Contest, entrant: Entrant) -> Number:
-    return Number(entrant.fitting_log_loss(predictions(study, result.plan.fitting, result.subject.index)), "number")
+    rows = list(map(cells, model.candidates))
+    for failure in model.failures:
+        rows.append([failure.method.label, Number(None, note=failure.reason), *[None] * (len(columns) - 2)])
+    note = sentences(
+        not decision.is_prescribed and f"Held out: {result.plan}.",
+        f"Changes are from leaving it alone, with paired {view.level} intervals; below 0 is a gain.",
+        not decision.is_chosen and "✓ is the recommendation.",
+        view.nouns.methods_note,
+    )
+    return Table("Methods on held-out rows", columns, rows, note)

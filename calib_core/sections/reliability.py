@@ -1,169 +1,126 @@
 """Calibration in depth: every view of the curve, every error, and the tests."""
 
-import numpy as np
+from calib_core.analyses.curves import SPARSE_ROWS, Span
+from calib_core.analyses.reliability import ErrorByBinCount, Overview, Reliability
+from calib_core.errors import Notice
+from calib_core.outcomes.names import Whose
 
-from calib_core.errors import Notice, Undefined
-from calib_core.metrics.binned import binned, error_by_bin_count
-from calib_core.metrics.significance import path_sd, residual_path
-from calib_core.metrics.verdict import FEW_VALUES
-from calib_core.numerics.arrays import distinct, thinned
-from calib_core.numerics.bins import cut
-from calib_core.numerics.lowess import lowess
-from calib_core.study.steps import Progress, each
-from calib_core.study.study import Study
-
-from . import classes
-from .blocks import Cell, Content, Figure, Group, Heading, Number, Table
-from .chart import Axis, Chart
-from .diagrams import (
-    SPARSE_ROWS,
-    Series,
-    add_bins,
-    bin_limits,
-    corp_diagram,
-    diagonal_chart,
-    is_sparse,
-    series_of,
-    zoom_note,
-)
-from .rows import back_test, most_wrong
-from .summary import compute_bands
+from .axis import Axis
+from .blocks import Block, Blocks, Cell, Figure, Group, Heading, Picker, Table, Text
+from .chart import Chart
+from .diagrams import ROWS, add_bins, corp_figure, diagonal_chart, prediction_axis, small_diagrams, zoom_note
+from .rows import BIN_INTERVALS, back_test_table, bin_table, mistakes_table
 from .tables import interval_note, metric_table, threshold_table
+from .verdicts import verdict
+from .view import View, capitalised, sentences
 
-ERRORS = ("ece", "mce", "rmsce", "debiased_error", "sweep_error", "smooth_ece", "ici", "e50", "e90", "emax")
-LEVEL = ("n", "events", "oe_ratio", "slope", "intercept_with_slope", "intercept_in_the_large")
-TESTS = ("kuiper_p", "slope_p", "spiegelhalter_z", "spiegelhalter_p", "hosmer_lemeshow_p")
-SCORES = ("brier", "mcb", "dsc", "unc", "scaled_brier", "log_loss", "mcb_log", "dsc_log", "unc_log")
-BIN_INTERVALS = {"wilson": "Wilson", "clopper_pearson": "Clopper-Pearson", "normal": "normal", "bootstrap": "bootstrap"}
+MOST_SIDE_BY_SIDE = 3
 
 
-def build(study: Study) -> Content:
-    subjects = study.models
-    if study.multiclass:
-        yield from classes.overview(study)
-        subjects = [classes.shown(study)]
-    series = series_of(subjects)
-    layout = "pair" if len(subjects) <= 3 else "stack"
-    yield from compute_bands(study, subjects)
-    corp = corp_diagram(study, series)
-    try:
-        yield Group("pair", [_binned_diagram(study, series), corp])
-        yield Group("pair", [_gap_chart(study, series), _cumulative_chart(study, series)])
-        yield _bin_table(study, series)
-    except Undefined as reason:
-        yield Notice("warning", f"There are no bins: {reason}.")
-        yield Group("pair", [corp, _cumulative_chart(study, series)])
-    yield from each("Smoothing", series, lambda own: lowess(own.sample))
-    smooth = _smooth_diagram(study, series)
-    yield Progress("Trying other bin counts", 0)
-    yield Group("pair", [smooth, _bin_count_chart(study, series)] if study.resampled else [smooth])
-    yield Heading("Measures")
-    errors = yield from metric_table(study, "Calibration errors", ERRORS, subjects, interval_note(study, True))
-    scores = yield from metric_table(
-        study, "Scores and their parts", SCORES, subjects, f"Each score is MCB − DSC + UNC. {interval_note(study)}"
-    )
-    level = yield from metric_table(study, "Level and spread", LEVEL, subjects, interval_note(study))
-    tests = yield from metric_table(study, "Tests of calibration", TESTS, subjects)
-    yield Group(layout, [errors, scores])
-    if study.multiclass:
-        yield Group(layout, [level, tests])
+def describe(result: Reliability, view: View) -> Blocks:
+    if result.overview:
+        yield from _overview(result.overview, result.errors.whose[0], view)
+    corp, cumulative = corp_figure(result.corp, "Reliability (CORP)", view), _cumulative_figure(result, view)
+    if result.binned:
+        yield Group("pair", [_binned_figure(result, view), corp])
+        yield Group("pair", [_gap_figure(result, view), cumulative])
+        yield bin_table(result.binned, view)
     else:
-        yield Group(layout, [Group("stack", [level, tests]), (yield from threshold_table(study, subjects))])
-    yield from (back_test(study, subject) for subject in subjects if len(subject.sample.tally.p) <= FEW_VALUES)
-    yield most_wrong(study, subjects)
+        yield Notice("warning", f"There are no bins: {result.why_no_bins}.")
+        yield Group("pair", [corp, cumulative])
+    by_bin_count = [_bin_count_figure(result.by_bin_count, view)] if result.by_bin_count else []
+    yield Group("pair", [_smooth_figure(result, view), *by_bin_count])
+    yield Heading("Measures")
+    yield from _measures(result, view)
+    yield from (back_test_table(back_test, view) for back_test in result.back_tests)
+    yield mistakes_table(result.mistakes, result.line_word)
 
 
-def _binned_diagram(study: Study, series: list[Series]) -> Figure:
-    chart = diagonal_chart(study, "Reliability (binned)", series, 400, Axis("Rows", "count"))
-    for own in series:
-        cells = add_bins(study, chart, own)
-        width = min(0.035, 0.5 / len(cells.p)) / len(series) ** 0.7
-        chart.bars(own.name, own.index, cells.p, cells.total(own.sample.tally.rows), width)
-    method = BIN_INTERVALS[study.settings.bin_interval]
-    caption = (
-        f"Each bin's event rate with its {study.level} {method} interval. Hollow: under {SPARSE_ROWS} effective rows."
+def _overview(overview: Overview, shown: Whose, view: View) -> Blocks:
+    one, many = view.nouns.question
+    rows: list[list[Cell]] = [
+        [row.finding.whose.scope.class_name, verdict(row.finding, view), *row.estimates] for row in overview.rows
+    ]
+    terms = [estimate.term for estimate in overview.rows[0].estimates]
+    note = sentences(view.nouns.questions_note, "Verdicts are adjusted for their number.", interval_note(view, True))
+    yield Table(f"Each {one}", [capitalised(one), "Verdict", *terms], rows, note, sortable=True)
+    if overview.is_selection:
+        yield Text(f"The {len(overview.drawn)} {many} with most evidence of miscalibration; choose any {one} below.")
+    if overview.drawn:
+        yield small_diagrams([(curve.whose.name, [curve]) for curve in overview.drawn], Span(), view)
+    first, *others = (row.finding.whose for row in overview.rows)
+    yield Heading("Top-label calibration in detail" if shown == first else f"{shown.name} against the rest")
+    names = [whose.scope.class_name or "" for whose in others]
+    chosen = "" if shown == first else shown.scope.class_name or ""
+    yield Picker("shown_class", [("", first.name), *zip(names, names, strict=True)], chosen)
+
+
+def _measures(result: Reliability, view: View) -> Blocks:
+    layout = "pair" if len(result.errors.whose) <= MOST_SIDE_BY_SIDE else "stack"
+    errors = metric_table("Calibration errors", result.errors, interval_note(view, with_floors=True))
+    scores = metric_table(
+        "Scores and their parts", result.scores, f"Each score is MCB − DSC + UNC. {interval_note(view)}"
     )
-    return chart.figure(caption + zoom_note(chart.x, series))
+    yield Group(layout, [errors, scores])
+    tables: list[Block] = [
+        metric_table("Level and spread", result.level, interval_note(view)),
+        metric_table("Tests of calibration", result.tests),
+    ]
+    if result.at_threshold:
+        names = [whose.title for whose in result.errors.whose]
+        tables = [Group("stack", tables), threshold_table(result.at_threshold, names, view)]
+    yield Group(layout, tables)
 
 
-def _gap_chart(study: Study, series: list[Series]) -> Figure:
-    x = diagonal_chart(study, "", series).x
-    chart = Chart("Gap in each bin", x, Axis("Observed − predicted"), study.show.percent, 290)
+def _binned_figure(result: Reliability, view: View) -> Figure:
+    chart = diagonal_chart("Reliability (binned)", prediction_axis(result.corp.span), view, 400, ROWS)
+    for curve in result.binned:
+        add_bins(chart, curve)
+        width = min(0.035, 0.5 / len(curve.bins.p)) / len(result.binned) ** 0.7
+        chart.bars(curve.whose.name, curve.whose.index, curve.bins.p, curve.bins.rows, width)
+    method = BIN_INTERVALS[view.settings.bin_interval]
+    caption = (
+        f"Each bin's event rate with its {view.level} {method} interval. Hollow: under {SPARSE_ROWS} effective rows."
+    )
+    return chart.figure(sentences(caption, zoom_note(result.corp.span)))
+
+
+def _gap_figure(result: Reliability, view: View) -> Figure:
+    chart = Chart(
+        "Gap in each bin", prediction_axis(result.corp.span), Axis("Observed − predicted"), view.show.percent, 290
+    )
     chart.guide([0, 1], [0, 0])
-    for own in series:
-        cells = binned(own.sample, study.options.binning)
-        limits = bin_limits(study, cells)
-        gaps = limits and (limits[0] - cells.p, limits[1] - cells.p)
-        chart.points(own.name, own.index, cells.p, cells.gap, gaps, is_sparse(cells))
+    for curve in result.binned:
+        whose, bins = curve.whose, curve.bins
+        chart.points(whose.name, whose.index, bins.p, bins.gap, bins.gap_limits, bins.is_sparse)
     return chart.figure("Above 0, the predictions are too low; below 0, too high.")
 
 
-def _cumulative_chart(study: Study, series: list[Series]) -> Figure:
+def _cumulative_figure(result: Reliability, view: View) -> Figure:
     x, y = Axis("Share of rows, lowest predictions first", limits=(0, 1)), Axis("Cumulative excess, in SDs", "number")
-    chart = Chart("Cumulative difference", x, y, study.show.percent, 290)
+    chart = Chart("Cumulative difference", x, y, view.show.percent, 290)
     chart.guide([0, 1], [0, 0])
-    for own in series:
-        tally, path = own.sample.tally, residual_path(own.sample)
-        shown = distinct(np.append(thinned(len(path), 300), [path.argmin(), path.argmax()]))
-        if (sd := path_sd(own.sample)) > 1e-100:
-            chart.line(own.name, own.index, tally.cumulative[shown] / tally.total, path[shown] / sd)
+    for path in result.cumulative:
+        chart.line(path.whose.name, path.whose.index, path.x, path.y)
     return chart.figure(
         "Observed minus expected events, accumulated. A rising stretch is underpredicted and a falling one "
         "overpredicted. A calibrated model's path spans more than 2.5 one time in twenty."
     )
 
 
-def _smooth_diagram(study: Study, series: list[Series]) -> Figure:
-    chart = diagonal_chart(study, "Reliability (smooth)", series)
-    for own in series:
-        curve = lowess(own.sample)
-        chart.line(own.name, own.index, curve.x, curve.y)
+def _smooth_figure(result: Reliability, view: View) -> Figure:
+    chart = diagonal_chart("Reliability (smooth)", prediction_axis(result.corp.span), view)
+    for curve in result.smooth:
+        chart.line(curve.whose.name, curve.whose.index, curve.x, curve.y)
     return chart.figure("The lowess curve (span 2/3), from which ICI, E50, E90 and Emax are measured.")
 
 
-def _bin_count_chart(study: Study, series: list[Series]) -> Figure:
-    settings = study.settings
-    scheme = "equal_mass" if settings.binning == "equal_mass" else "equal_width"
-    x = Axis(f"Number of {scheme.replace('_', '-')} bins", "count", (2, 50), "log")
-    chart = Chart("ECE by number of bins", x, Axis("ECE"), study.show.percent)
-    for own in series:
-        counts, errors, floors = error_by_bin_count(own.sample, scheme, settings.bin_closed, study.options.resampling).T
-        chart.line(own.name, own.index, counts, errors, markers=True)
-        chart.companion(own.name, "noise floor", own.index, counts, floors)
-    figure = chart.figure(
+def _bin_count_figure(result: ErrorByBinCount, view: View) -> Figure:
+    x = Axis(f"Number of {result.scheme.replace('_', '-')} bins", "count", (2, 50), "log")
+    chart = Chart("ECE by number of bins", x, Axis("ECE", starts_at_zero=True), view.show.percent)
+    for errors, floors in zip(result.errors, result.floors, strict=True):
+        chart.line(errors.whose.name, errors.whose.index, errors.x, errors.y, markers=True)
+        chart.companion(floors.whose.name, "noise floor", floors.whose.index, floors.x, floors.y)
+    return chart.figure(
         "Thin dotted lines are the noise floors. More bins raise both; only the distance between them counts."
     )
-    figure.plot["layout"]["yaxis"]["rangemode"] = "tozero"
-    return figure
-
-
-def _bin_table(study: Study, series: list[Series]) -> Table:
-    weighted = not series[0].sample.design.simple
-    rows = [([own.name] if len(series) > 1 else []) + row for own in series for row in _bin_rows(study, own, weighted)]
-    columns = ["Model"] * (len(series) > 1) + ["Bin", "Rows"] + ["Share", "Effective rows"] * weighted
-    note = f"Observed rates have {study.level} {BIN_INTERVALS[study.settings.bin_interval]} intervals."
-    return Table("Bins", [*columns, "Mean prediction", "Observed rate", "Gap"], rows, note)
-
-
-def _bin_rows(study: Study, own: Series, weighted: bool) -> list[list[Cell]]:
-    binning, tally = study.options.binning, own.sample.tally
-    bins, cells = cut(tally, binning), binned(own.sample, binning)
-    low, high = np.array(bin_limits(study, cells) or [[None] * len(cells.p)] * 2).tolist()
-    counts = cells.total(tally.rows)
-    filled: dict[int, list[Cell]] = {}
-    for k, number in enumerate(bins.occupied.tolist()):
-        sizes = [Number(cells.share[k], "percent"), Number(cells.effective_rows[k], "count")] * weighted
-        rate = Number(cells.rate[k], "share", low[k], high[k])
-        filled[number] = [Number(counts[k], "count"), *sizes, Number(cells.p[k]), rate, Number(cells.gap[k])]
-    last = len(bins.edges) - 2
-
-    def label(number: int) -> str:
-        if binning.scheme == "distinct":
-            return study.show.span(*tally.p[[bins.bounds[number], bins.bounds[number + 1] - 1]])
-        left_closed = binning.closed == "left" and binning.scheme != "equal_mass"
-        ends = (f"{edge:.6g}" for edge in bins.edges[number : number + 2])
-        opening, closing = "[" if left_closed or not number else "(", ")" if left_closed and number < last else "]"
-        return opening + ", ".join(ends) + closing
-
-    empty: list[Cell] = [Number(0, "count"), *[None] * (3 + 2 * weighted)]
-    return [[label(k), *filled.get(k, empty)] for k in range(last + 1) if k in filled or study.settings.empty_bins]

@@ -1,59 +1,84 @@
-"""Tables about single values and single rows: the back-test, and the most confident mistakes."""
+"""Tables with a row for each bin, each distinct prediction, or each confident mistake."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from calib_core.data.profile import profiles
-from calib_core.data.units import has_numeric_ids
-from calib_core.numerics.cells import Cells
-from calib_core.numerics.special import beta_cdf, binomial_at_least
-from calib_core.study.study import Study, Subject
+from calib_core.analyses.curves import BinnedCurve, BinnedRates
+from calib_core.analyses.rows import BackTest, Mistake
 
 from .blocks import Cell, Number, Table
+from .tables import only_if
+from .view import View, sentences
 
-MISTAKES_SHOWN = 10
+BIN_INTERVALS = {"wilson": "Wilson", "clopper_pearson": "Clopper-Pearson", "normal": "normal", "bootstrap": "bootstrap"}
 
 
-def back_test(study: Study, subject: Subject) -> Table:
-    sample = subject.sample
-    tally, cells = sample.tally, Cells(sample, np.arange(len(sample.tally.p)))
-    rows: list[list[Cell]] = []
-    trials = cells.effective_rows * cells.drawn_per_effective_row
-    given = np.column_stack([tally.p, tally.rows, tally.w * sample.design.scale, cells.rate])
-    drawn = np.column_stack([cells.as_drawn(tally.p), trials, trials * cells.as_drawn(cells.rate)])
-    for (p, count, weight, rate), (chance, size, events) in zip(given.tolist(), drawn.tolist(), strict=True):
-        tests = binomial_at_least(events, size, chance), beta_cdf(chance, events + 0.5, size - events + 0.5)
-        counts = (Number(value, "count") for value in (count, p * weight, rate * weight))
-        rows.append([Number(p), *counts, Number(rate), *(Number(value, "p") for value in tests)])
-    note = "One-sided: a small p-value says that the prediction is too low. Both tests assume independent events."
-    if not sample.design.simple:
-        note += " They are approximate here, being taken on effective rows."
-    if sample.design.sampled:
-        note += " Expected and observed events are sums of weights."
+def bin_table(curves: Sequence[BinnedCurve], view: View) -> Table:
+    several = len(curves) > 1
+    rows = [[*only_if(several, curve.whose.name), *row] for curve in curves for row in _bin_rows(curve.bins, view)]
+    sizes = only_if(not view.counting.is_plain, "Share", "Effective rows")
+    columns = [*only_if(several, "Model"), "Bin", "Rows", *sizes, "Mean prediction", "Observed rate", "Gap"]
+    note = f"Observed rates have {view.level} {BIN_INTERVALS[view.settings.bin_interval]} intervals."
+    return Table("Bins", columns, rows, note)
+
+
+def _bin_rows(bins: BinnedRates, view: View) -> list[list[Cell]]:
+    filled: dict[int, list[Cell]] = {}
+    for k, number in enumerate(bins.numbers.tolist()):
+        if view.settings.binning == "distinct":
+            label = view.show.span(bins.lowest[k], bins.highest[k])
+        else:
+            label = _bin_label(bins, number, view)
+        sizes = Number(bins.share[k], "percent"), Number(bins.effective_rows[k], "count")
+        low, high = (limit[k] for limit in bins.rate_limits) if bins.rate_limits else (None, None)
+        rates = Number(bins.p[k]), Number(bins.rate[k], "share", low, high), Number(bins.gap[k])
+        filled[number] = [label, Number(bins.rows[k], "count"), *only_if(not view.counting.is_plain, *sizes), *rates]
+    if not view.settings.empty_bins:
+        return list(filled.values())
+    blanks = [None] * (3 if view.counting.is_plain else 5)
+    return [
+        filled.get(number) or [_bin_label(bins, number, view), Number(0, "count"), *blanks]
+        for number in range(len(bins.edges) - 1)
+    ]
+
+
+def _bin_label(bins: BinnedRates, number: int, view: View) -> str:
+    is_left_closed = view.settings.bin_closed == "left" and view.settings.binning != "equal_mass"
+    opening = "[" if is_left_closed or number == 0 else "("
+    closing = ")" if is_left_closed and number < len(bins.edges) - 2 else "]"
+    return f"{opening}{bins.edges[number]:.6g}, {bins.edges[number + 1]:.6g}{closing}"
+
+
+def back_test_table(result: BackTest, view: View) -> Table:
+    rows = [
+        [
+            Number(value.p),
+            *(Number(count, "count") for count in (value.rows, value.expected, value.observed)),
+            Number(value.rate),
+            *(Number(p_value, "p") for p_value in (value.binomial_p, value.jeffreys_p)),
+        ]
+        for value in result.values
+    ]
+    note = sentences(
+        "One-sided: a small p-value says that the prediction is too low. Both tests assume independent events.",
+        not view.counting.is_plain and "They are approximate here, being taken on effective rows.",
+        view.counting.is_weighted and "Expected and observed events are sums of weights.",
+    )
     columns = ["Prediction", "Rows", "Expected", "Observed", "Observed rate", "Binomial p", "Jeffreys p"]
-    return Table(f"Back-test by value: {subject.name}", columns, rows, note)
+    return Table(f"Back-test by value: {result.whose.name}", columns, rows, note)
 
 
-def _id_of(study: Study, row: int) -> str:
-    table, name = study.dataset.table, study.settings.column("id") or ""
-    if name not in table.parsed_texts and has_numeric_ids(profiles(table)[name]):
-        value = table.raw_numbers(name).values[row]
-        return "" if np.isnan(value) else f"{value:.16g}"
-    texts = table.texts(name)
-    return texts.levels[texts.codes[row]].strip()
-
-
-def most_wrong(study: Study, subjects: list[Subject]) -> Table:
-    table, has_id = study.dataset.table, bool(study.settings.column("id"))
-    rows: list[list[Cell]] = []
-    for subject in subjects:
-        sample = subject.sample
-        ends = np.append(np.flatnonzero(sample.y)[:MISTAKES_SHOWN], np.flatnonzero(~sample.y)[-MISTAKES_SHOWN:])
-        miss = np.abs(sample.y[ends] - sample.p[ends])
-        for position in ends[np.argsort(-miss, kind="stable")][:MISTAKES_SHOWN]:
-            row = int(study.dataset.evaluation.rows[sample.source[position]])
-            outcome = ("right", "wrong") if subject.is_top_label else ("event", "no event")
-            identity = [subject.name] * (len(subjects) > 1) + ([_id_of(study, row)] if has_id else [])
-            rows.append([*identity, str(table.lines[row]), Number(sample.p[position]), outcome[not sample.y[position]]])
-    columns = ["Model"] * (len(subjects) > 1) + ["Id"] * has_id + [table.line_word.title(), "Prediction", "Outcome"]
+def mistakes_table(mistakes: Sequence[Mistake], line_word: str) -> Table:
+    several, has_id = mistakes[0].whose != mistakes[-1].whose, mistakes[0].id is not None
+    rows: list[list[Cell]] = [
+        [
+            *only_if(several, mistake.whose.name),
+            *only_if(has_id, mistake.id),
+            str(mistake.line),
+            Number(mistake.p),
+            mistake.whose.nouns.of_a_row[mistake.is_event],
+        ]
+        for mistake in mistakes
+    ]
+    columns = [*only_if(several, "Model"), *only_if(has_id, "Id"), line_word.title(), "Prediction", "Outcome"]
     note = "These are your own rows, so exports leave them out unless asked (include_rows)."
     return Table("Most confidently wrong rows", columns, rows, note, row_level=True)

@@ -1,60 +1,63 @@
 """Tables of metrics, shared by several sections."""
 
 from collections.abc import Sequence
-from itertools import product
+from typing import TypeVar
 
-from calib_core.metrics import METRICS
-from calib_core.metrics.threshold import AT_THRESHOLD, confusion
-from calib_core.numerics.sample import Sample
-from calib_core.study.steps import Steps, each
-from calib_core.study.study import Study, Subject, evaluate, term_of
+from calib_core.analyses.discrimination import ClassMatrix
+from calib_core.analyses.estimates import AtThreshold, Grid
 
-from .blocks import Cell, Estimate, Number, Scope, Table
+from .blocks import Cell, Number, Table
+from .view import View, sentences
 
-CONFUSION_CELLS = ("True positives", "False positives", "False negatives", "True negatives")
-
-
-def estimate(study: Study, subject: Subject, key: str) -> Estimate:
-    return Estimate(Scope.of(subject), term_of(subject.scored, key), evaluate(subject.scored, key, study.options))
+Item = TypeVar("Item")
+MOST_IN_MATRIX, MOST_CONFUSIONS = 30, 1000
+SUMS_OF_WEIGHTS = "Counts are sums of weights."
 
 
-def usable(study: Study, keys: Sequence[str]) -> list[str]:
-    """Raw scores get no metric that would take them for probabilities."""
-    return [key for key in keys if not study.raw or METRICS[key].ranking_only]
+def only_if(condition: object, *items: Item) -> list[Item]:
+    """For the columns and cells that a table has only sometimes."""
+    return list(items) if condition else []
 
 
-def column_title(study: Study, subject: Subject) -> str:
-    return "Value" if study.multiclass and subject.class_name is None else subject.name
-
-
-def metric_table(
-    study: Study, title: str, keys: Sequence[str], subjects: Sequence[Subject], note: str = ""
-) -> Steps[Table]:
+def metric_table(title: str, grid: Grid, note: str = "") -> Table:
     """Metrics down the side and subjects across."""
-    keys = usable(study, keys)
-    pairs = list(product(keys, subjects))
-    cells = yield from each("Computing metrics", pairs, lambda pair: estimate(study, pair[1], pair[0]))
-    rows: list[list[Cell]] = [
-        [own[0].term, *own] for own in (cells[k : k + len(subjects)] for k in range(0, len(cells), len(subjects)))
-    ]
-    return Table(title, ["Metric", *(column_title(study, subject) for subject in subjects)], rows, note)
+    rows: list[list[Cell]] = [[row[0].term, *row] for row in grid.rows]
+    return Table(title, ["Metric", *(whose.title or "Value" for whose in grid.whose)], rows, note)
 
 
-def interval_note(study: Study, floors: bool = False) -> str:
-    floor = " The floor is what a calibrated model would score on these rows." if floors else ""
-    return "" if study.estimates_only else f"With {study.level} intervals.{floor}"
+def interval_note(view: View, with_floors: bool = False) -> str:
+    floor = with_floors and "The floor is what a calibrated model would score on these rows."
+    return sentences(f"With {view.level} intervals.", floor)
 
 
-def confusion_rows(study: Study, samples: Sequence[Sample]) -> list[list[Cell]]:
-    counts = [confusion(sample, study.settings.threshold).counts[0] * sample.design.scale for sample in samples]
-    return [[name, *(Number(float(own[k]), "count") for own in counts)] for k, name in enumerate(CONFUSION_CELLS)]
+def threshold_rows(result: AtThreshold) -> list[list[Cell]]:
+    counts: list[list[Cell]] = [[row[0].term.label, *row] for row in result.counts.rows]
+    return counts + [[row[0].term, *row] for row in result.rates.rows]
 
 
-def threshold_table(study: Study, subjects: Sequence[Subject]) -> Steps[Table]:
-    title = f"At the threshold {study.show(study.settings.threshold, 'cut')}"
-    weighted = " Counts are sums of weights." if subjects[0].sample.design.sampled else ""
-    note = f"A row is called positive from the threshold up.{weighted} {interval_note(study)}"
-    table = yield from metric_table(study, title, [metric.term.key for metric in AT_THRESHOLD], subjects)
-    return Table(
-        title, table.columns, [*confusion_rows(study, [subject.sample for subject in subjects]), *table.rows], note
+def threshold_note(view: View) -> str:
+    call = f"{view.nouns.called_positive} from the threshold up."
+    return sentences(call, view.counting.is_weighted and SUMS_OF_WEIGHTS, interval_note(view))
+
+
+def threshold_table(result: AtThreshold, names: Sequence[str], view: View) -> Table:
+    title = f"At the threshold {view.show(view.settings.threshold, 'cut')}"
+    return Table(title, ["Metric", *names], threshold_rows(result), threshold_note(view))
+
+
+def confusion_table(matrix: ClassMatrix, view: View, title: str = "Confusion matrix") -> Table:
+    names, counts = matrix.names, matrix.counts.tolist()
+    weighted = view.counting.is_weighted and SUMS_OF_WEIGHTS
+    if len(names) <= MOST_IN_MATRIX:
+        rows: list[list[Cell]] = [
+            [name, *(Number(count, "count") for count in row)] for name, row in zip(names, counts, strict=True)
+        ]
+        return Table(title, ["True class", *names], rows, sentences("Columns are the top label.", weighted))
+    positions = range(len(names))
+    confused = [(true, called) for true in positions for called in positions if true != called and counts[true][called]]
+    pairs = sorted(confused, key=lambda pair: -counts[pair[0]][pair[1]])[:MOST_CONFUSIONS] + [(k, k) for k in positions]
+    rows = [[names[true], names[called], Number(counts[true][called], "count")] for true, called in pairs]
+    note = (
+        f"With so many classes it is listed by cell: up to {MOST_CONFUSIONS:,} commonest confusions, then the diagonal."
     )
+    return Table(title, ["True class", "Top label", "Rows"], rows, sentences(note, weighted), sortable=True)

@@ -3,9 +3,10 @@ from pathlib import Path
 import numpy as np
 
 from calib_core import analyze
-from calib_core.analysis import open_study
 from calib_core.numerics.arrays import expit
-from calib_core.study.steps import finish
+from calib_core.production.fitting import final_map
+from calib_core.progress import finish
+from calib_core.run import open_run
 
 ROOT = Path(__file__).parents[2]
 REFERENCE, CASES = ROOT / "tests" / "reference", ROOT / "tests" / "cases"
@@ -32,8 +33,17 @@ def summary(data, **settings):
     ).to_dict()
 
 
+def run(data, **settings):
+    return finish(open_run(data.encode() if isinstance(data, str) else data, settings))
+
+
 def study(data, **settings):
-    return finish(open_study(data.encode() if isinstance(data, str) else data, settings))
+    return run(data, **settings).study
+
+
+def saved_map(method, data, **settings):
+    opened = run(data, **settings)
+    return final_map(opened.study, 0, method, opened.settings.fit_options)
 
 
 def estimate(report, metric, **scope):

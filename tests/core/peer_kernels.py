@@ -3,37 +3,37 @@
 from dataclasses import replace
 
 from calib_core import recalibrators
+from calib_core.design.checks import checked_rows
+from calib_core.design.weights import Design
 from calib_core.metrics import Binning
 from calib_core.metrics.binned import binned, debiased_square
 from calib_core.metrics.paired import auc_difference
 from calib_core.metrics.ranking import auc_spread
-from calib_core.metrics.regression import calibration_line
+from calib_core.metrics.regression import calibration_line, line_errors
 from calib_core.metrics.significance import hosmer_lemeshow
-from calib_core.numerics.checks import checked_sample
-from calib_core.numerics.design import Design
-from calib_core.recalibrators.multiclass import fit_jointly
 
 
 def line_error(y, p, weight, *, free_slope, of_slope, robust):
-    model, sandwich = calibration_line(checked_sample(y, p, weight), free_slope).errors(of_slope)
+    sample = checked_rows(y, p, weight)
+    model, sandwich = line_errors(sample, calibration_line(sample, free_slope), of_slope)
     return sandwich.se if robust else model
 
 
 def auc_variance(y, p):
-    return auc_spread(checked_sample(y, p)).se ** 2
+    return auc_spread(checked_rows(y, p)).se ** 2
 
 
 def delong_z(y, p, rival):
-    change, spread = auc_difference(checked_sample(y, p), checked_sample(y, rival), Design(len(y)))
+    change, spread = auc_difference(checked_rows(y, p), checked_rows(y, rival), Design(len(y)))
     return change / spread.se if change else 0.0
 
 
 def hosmer_lemeshow_statistic(y, p):
-    return hosmer_lemeshow(checked_sample(y, p))[0]
+    return hosmer_lemeshow(checked_rows(y, p))[0]
 
 
 def debiased_error_squared(y, p, bins):
-    cells = binned(checked_sample(y, p), Binning("equal_mass", bins))
+    cells = binned(checked_rows(y, p), Binning("equal_mass", bins))
     return debiased_square(cells, cells.gap[:, None])[0]
 
 
@@ -45,4 +45,4 @@ def unclipped_isotonic(y, p, weight):
 
 def class_temperature(y, p):
     """A map of probabilities given as classes by rows."""
-    return fit_jointly(recalibrators.temperature, y, p, Design(len(y))).transform
+    return recalibrators.temperature.fit(y, p.T).transform

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import forecasts, study
+from helpers import forecasts, saved_map
 
-from calib_core.production.fitting import final_map
 from calib_core.recalibrators import METHODS
 
 Y, P = forecasts(600, slope=0.5)
@@ -33,7 +32,7 @@ def last_columns(run, script, saved, count=1):
 
 def check_unusable_input_gives_null(run, method, scale, not_finite):
     given = {"probability": P, "percent": 100 * P}.get(scale, np.log(P / (1 - P)))
-    saved = final_map(study({"y": Y, "p": given}, scale=scale), 0, METHODS[method])
+    saved = saved_map(METHODS[method], {"y": Y, "p": given}, scale=scale)
     expected = saved.apply([float(text) for text in NUMBERS], scale=scale).tolist()
     texts = table("p TEXT", [*(f"'{text}'" for text in NUMBERS + UNUSABLE), "NULL"])
     assert last_columns(run, texts, saved) == pytest.approx(expected + [-1] * (len(UNUSABLE) + 1), abs=1e-9)
@@ -44,13 +43,13 @@ def check_unusable_input_gives_null(run, method, scale, not_finite):
 
 def check_confidence_and_pairs(run):
     data = {"y": Y, "confidence": np.maximum(P, 1 - P), "call": np.where(P > 0.5, "1", "0")}
-    saved = final_map(study(data, predicted="call"), 0, METHODS["platt"])
+    saved = saved_map(METHODS["platt"], data, predicted="call")
     high, low = saved.fitted.apply([0.9, 0.1])
     script = table('confidence DOUBLE PRECISION, "call" TEXT', ["0.9, '1'", "0.9, '0'", "0.9, ''", "0.9, NULL"])
     expected = np.array([[high, high], [1 - low, low], [-1, -1], [-1, -1]])
     assert last_columns(run, script, saved, 2) == pytest.approx(expected)
     assert 'AS "confidence_recalibrated", ' in saved.to_sql()
 
-    saved = final_map(study({"y": Y, "p1": 2 * P, "p0": 2 - 2 * P}, normalise=True), 0, METHODS["platt"])
+    saved = saved_map(METHODS["platt"], {"y": Y, "p1": 2 * P, "p0": 2 - 2 * P}, normalise=True)
     script = table("p1 DOUBLE PRECISION, p0 DOUBLE PRECISION", ["9, 1", "0, 0", "-1, 3"])
     assert last_columns(run, script, saved) == pytest.approx([high, -1, -1])

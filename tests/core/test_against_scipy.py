@@ -6,15 +6,12 @@ from helpers import class_forecasts, forecasts
 from scipy import optimize, special, stats
 
 from calib_core import metrics, recalibrators
+from calib_core.design.checks import checked_rows
 from calib_core.numerics import special as ours
 from calib_core.numerics.bins import mass_starts
-from calib_core.numerics.cells import binomial_rates
-from calib_core.numerics.checks import checked_sample
-from calib_core.numerics.design import Design
 from calib_core.numerics.isotonic import pool_violators
-from calib_core.numerics.lowess import lowess
+from calib_core.numerics.resampling import binomial_rates
 from calib_core.recalibrators.hal import LEAST_SLOPE, hinge_knots
-from calib_core.recalibrators.multiclass import fit_jointly
 
 SHAPES = (0.5, 1, 2.5, 30, 1e3, 1e5, 2e7)
 TAILS = (1e-12, 1e-5, 0.025, 0.5, 0.975, 1 - 1e-7)
@@ -71,7 +68,7 @@ def test_slope_on_enough_rows_to_start_from_a_pooled_fit():
 
 def test_lowess_on_enough_rows_to_be_condensed():
     y, p = forecasts(9000, slope=0.7)
-    curve = lowess(checked_sample(y, p))
+    curve = checked_rows(y, p).lowess
     for x, fitted in list(zip(curve.x, curve.y, strict=True))[::9]:
         distance = np.abs(p - x) / np.sort(np.abs(p - x))[6000 - 1]
         weight = np.where(distance <= 0.001, 1, np.where(distance > 0.999, 0, (1 - distance**3) ** 3))
@@ -86,10 +83,10 @@ def test_lasso_against_a_bounded_minimiser(order, penalised):
     y = random.random(len(z)) < special.expit(0.3 * z + 0.4 * np.maximum(z, 0) - 1)
     fitted = recalibrators.monotonic_hal.fit(y, p, weight, hal_order=order, hal_penalty=penalised)
     if order:
-        knots = hinge_knots(checked_sample(y, p, weight).tally)
+        knots = hinge_knots(checked_rows(y, p, weight).tally)
         basis, offset = np.vstack([z, np.maximum(z - knots[:, None], 0)]), LEAST_SLOPE * z
     else:
-        tally = checked_sample(y, p, weight).tally
+        tally = checked_rows(y, p, weight).tally
         basis, offset = (p >= tally.p[mass_starts(tally.cumulative, 201)[1:], None]).astype(float), 0
     basis, share = np.vstack([np.ones(len(z)), basis]), weight / weight.sum()
     cost = np.append(0, np.full(len(basis) - 1, fitted.parameters["penalty"]))
@@ -108,7 +105,7 @@ def test_lasso_against_a_bounded_minimiser(order, penalised):
 def test_matrix_scaling_against_a_minimiser():
     data = class_forecasts(300, sharpness=1.6)
     y, p = np.unique(data["label"], return_inverse=True)[1], np.array([data[name] for name in "abc"])
-    fitted = fit_jointly(recalibrators.matrix, y, p, Design(300))
+    fitted = recalibrators.matrix.fit(y, p.T)
     z = np.log(p) / fitted.parameters["temperature"]
 
     def scores(flat):

@@ -12,24 +12,23 @@ import openpyxl
 import pandas as pd
 import pytest
 import xlwt
-from helpers import class_forecasts, forecasts, study
+from helpers import class_forecasts, forecasts, saved_map
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calib_core import InputError, load_map
 from calib_core.cli import main
-from calib_core.production.fitting import final_map
 from calib_core.production.saved_map import read_map
 from calib_core.production.scored_rows import open_rows, write_scored
+from calib_core.progress import finish
 from calib_core.recalibrators import METHODS, unchanged
-from calib_core.study.steps import finish
 
 Y, P = forecasts(600, slope=0.5)
 LOGITS = np.log(P / (1 - P))
 
 
 def fitted(columns, method="platt", **given):
-    saved = final_map(study({"y": Y, **columns}, **given), 0, METHODS.get(method, unchanged))
+    saved = saved_map(METHODS.get(method, unchanged), {"y": Y, **columns}, **given)
     return read_map(saved.to_json().encode(), "map.json")
 
 
@@ -301,7 +300,7 @@ def damaged(value):
 def test_a_damaged_map_is_refused_or_gives_the_same_numbers(method):
     if method in ("matrix", "isotonic of classes"):
         data = class_forecasts()
-        saved = final_map(study(data), 0, METHODS[method.split()[0]])
+        saved = saved_map(METHODS[method.split()[0]], data)
     else:
         data, saved = CALLS, fitted(CALLS, method, predicted="call")
     content, expected = json.loads(saved.to_json()), saved.apply(data)

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import class_forecasts, forecasts, notices, study, summary
+from helpers import class_forecasts, forecasts, notices, run, study, summary
 
 from calib_core import InputError
 from calib_core.cli import main
@@ -78,7 +78,7 @@ HONEST = {
 
 @pytest.mark.parametrize("make", HONEST.values(), ids=HONEST)
 def test_rows_that_coincide_by_chance_are_accepted(make):
-    found = [study(make(2 * seed), calibration_data=make(2 * seed + 1)).reading_notices for seed in range(25)]
+    found = [run(make(2 * seed), calibration_data=make(2 * seed + 1)).reading_notices for seed in range(25)]
     assert sum("more than chance" in notice.text for listed in found for notice in listed) <= 1
 
 
@@ -117,9 +117,9 @@ def test_the_calibration_sheet_can_be_chosen(tmp_path, capsys):
         DATA.to_excel(book, sheet_name="Test", index=False)
         OTHER.iloc[:250].to_excel(book, sheet_name="Fit", index=False)
     path.write_bytes(content.getvalue())
-    chosen = study(path, calibration_data=path, calibration_sheet="Fit")
-    assert chosen.dataset.calibration.y.tolist() == OTHER.y[:250].tolist()
-    assert study(OTHER, calibration_data=path).settings.calibration_sheet == "Test"
+    chosen = run(path, calibration_data=path, calibration_sheet="Fit")
+    assert chosen.study.dataset.calibration.y.tolist() == OTHER.y[:250].tolist()
+    assert run(OTHER, calibration_data=path).settings.calibration_sheet == "Test"
     for wrong in ([], ["--calibration-sheet", "Other"]):
         assert main(["fit", str(path), "--calibration-data", str(path), *wrong]) == 2
         assert "--calibration-sheet=Fit" in capsys.readouterr().err

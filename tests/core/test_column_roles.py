@@ -4,7 +4,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, class_forecasts, forecasts, notices, study, summary, value
+from helpers import ROOT, class_forecasts, forecasts, notices, run, study, summary, value
 
 from calib_core import InputError, analyze
 from calib_core.data import delimited
@@ -82,7 +82,7 @@ def test_stacked_models_are_pointed_out():
 
 
 def test_fold_names_under_id_are_folds():
-    settings = study(text(LAYOUTS["tidymodels"][0]), positive="sick").settings
+    settings = run(text(LAYOUTS["tidymodels"][0]), positive="sick").settings
     assert (settings.fold, settings.id) == ("id", ".row")
 
 
@@ -160,8 +160,11 @@ def test_classes_are_matched_by_name_and_logits_go_through_softmax():
 def test_every_output_accounts_for_the_rows_left_out():
     rows = [f"{k % 2},0.{k % 9 + 1},{'' if k < 25 else 0.5},{'x' * (k % 2)}" for k in range(60)] + [",0.5,0.5,x"]
     report = analyze("\n".join(["y,model_a,model_b,group", *rows]).encode())
-    assert (report.input["rows_read"], report.input["rows_used"]) == (61, 35)
-    assert [(own["rows"], own["lines"]) for own in report.input["left_out"]] == [(1, [62]), (25, list(range(2, 22)))]
+    assert (report.to_dict()["input"]["rows_read"], report.to_dict()["input"]["rows_used"]) == (61, 35)
+    assert [(own["rows"], own["lines"]) for own in report.to_dict()["input"]["left_out"]] == [
+        (1, [62]),
+        (25, list(range(2, 22))),
+    ]
     assert value(report.to_dict(), "n", model="model_a", group="(missing)") == 17
     for output in (report.to_text(), report.to_csv(), report.to_html(), report.to_json()):
         assert "25 rows left out" in output

@@ -5,10 +5,9 @@ from contextlib import closing
 import duckdb
 import numpy as np
 import pytest
-from helpers import forecasts, study
+from helpers import forecasts, saved_map, study
 
 from calib_core import InputError, load_map, metrics
-from calib_core.production.fitting import final_map
 from calib_core.recalibrators import METHODS
 
 VARIANTS = {key: (key, {}) for key in METHODS if key != "matrix"} | {
@@ -45,7 +44,7 @@ def test_hard_cases_fit_or_say_why(key, options, y, p):
 
 def test_huge_scores_keep_their_order_or_are_refused(key, options):
     scores = (P - 0.3) * 1e12
-    if not METHODS[key].takes_raw_scores:
+    if "scores" not in METHODS[key].forms:
         with pytest.raises(InputError, match="outside 0 to 1"):
             METHODS[key].fit(Y, scores, **options)
         return
@@ -83,7 +82,7 @@ def exported_results(saved, columns, tmp_path):
 
 @pytest.mark.parametrize("name", ["p", "select", 'it\'s "p"; --\\ */ é {x}', "calib_x0"])
 def test_exports_reproduce_the_map(key, options, name, tmp_path):
-    saved = final_map(study({"y": Y, name: P}, label="y", models=[name], **options), 0, METHODS[key])
+    saved = saved_map(METHODS[key], {"y": Y, name: P}, label="y", models=[name], **options)
     p = np.concatenate([GRID[::5], GRID[-2:], P[:100]])
     for result in exported_results(saved, {name: p}, tmp_path):
         assert result == pytest.approx(METHODS[key].fit(Y, P, **options).apply(p), abs=1e-9)
@@ -102,8 +101,7 @@ def test_exports_reproduce_the_map(key, options, name, tmp_path):
     ids=["percent", "logit", "two logits", "other outcome", "confidence"],
 )
 def test_exports_read_their_input_as_the_fit_did(key, options, columns, settings, tmp_path):
-    own = study({"y": Y, **columns}, **settings, **options)
-    saved = final_map(own, 0, METHODS[key])
-    assert own.dataset.evaluation.p[0] == pytest.approx(P, abs=1e-12)
+    saved = saved_map(METHODS[key], {"y": Y, **columns}, **settings, **options)
+    assert study({"y": Y, **columns}, **settings).dataset.evaluation.predictions[0] == pytest.approx(P, abs=1e-12)
     for result in exported_results(saved, {name: values[:60] for name, values in columns.items()}, tmp_path):
         assert result == pytest.approx(saved.fitted.apply(P[:60]), abs=1e-9)

@@ -6,10 +6,9 @@ import duckdb
 import numpy as np
 import pytest
 import sql_checks
-from helpers import study
+from helpers import saved_map
 from sql_checks import P, Y
 
-from calib_core.production.fitting import final_map
 from calib_core.recalibrators import METHODS
 
 
@@ -36,7 +35,7 @@ def test_sql_of_a_confidence_and_of_a_pair(run):
 
 def test_python_names_what_it_returns_and_refuses_missing_input():
     data = {"y": Y, "confidence": np.maximum(P, 1 - P), "call": np.where(P > 0.5, "1", "0")}
-    saved, code = final_map(study(data, predicted="call"), 0, METHODS["isotonic"]), {}
+    saved, code = saved_map(METHODS["isotonic"], data, predicted="call"), {}
     exec(saved.to_python(), code)
     assert code["recalibrate"](0.9, 0) == pytest.approx(saved.fitted.apply(0.1))
     assert code["recalibrate_confidence"](0.9, 0) == pytest.approx(1 - saved.fitted.apply(0.1))

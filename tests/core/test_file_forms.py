@@ -35,7 +35,7 @@ NUMBER_FORMS = [
 def assert_reads_back(own, rows):
     read = own.dataset.evaluation
     assert read.y.tolist() == [int(row[0]) for row in rows]
-    assert read.p[0].tolist() == [row[1] / 10_000 for row in rows]
+    assert read.predictions[0].tolist() == [row[1] / 10_000 for row in rows]
     assert [own.groupings[0].labels[code] for code in own.groupings[0].codes] == [row[2] for row in rows]
 
 
@@ -77,7 +77,9 @@ def test_any_text_form_reads_back_the_same(
 def test_no_header_loses_no_row(rows, delimiter):
     rows = [*rows, (True, 5, ""), (False, 7, "")]
     read = study("".join(f"{y:d}{delimiter}{k / 10_000:.4f}\n" for y, k, _ in rows)).dataset.evaluation
-    assert list(zip(read.y.tolist(), read.p[0].tolist(), strict=True)) == [(y, k / 10_000) for y, k, _ in rows]
+    assert list(zip(read.y.tolist(), read.predictions[0].tolist(), strict=True)) == [
+        (y, k / 10_000) for y, k, _ in rows
+    ]
 
 
 def workbook(kind, sheets):

@@ -1,20 +1,23 @@
 import numpy as np
 import pytest
-from helpers import class_forecasts, forecasts, notices, study, table, value
+from helpers import class_forecasts, forecasts, notices, run, table, value
 
 from calib_core import InputError, analyze
+from calib_core.analyses.recommendation import ContestOptions, contests
+from calib_core.progress import finish
 from calib_core.recalibrators import METHODS
-from calib_core.study.held_out import make_plan
-from calib_core.study.recommendation import contest
-from calib_core.study.steps import finish
 
 Y, P = forecasts(900, slope=0.5)
 ROW = np.arange(900)
 
 
-def held_out(data, **settings):
-    own = study(data, recalibration="compare_all", **settings)
-    return {entrant.method.key: entrant.p for entrant in finish(contest(own, own.models[0])).entrants}
+def contest(data, **settings):
+    opened = run(data, **settings)
+    return finish(contests(opened.study, ContestOptions.of(opened.settings)))[0]
+
+
+def held_out(data):
+    return {trial.method.key: trial.held_out for trial in contest(data, recalibration="compare_all").trials.fitted}
 
 
 @pytest.mark.parametrize("column", ["fold", "split"])
@@ -32,7 +35,7 @@ def test_no_fit_sees_the_rows_that_judge_it(column):
 
 
 def test_cross_fitting_equals_fitting_each_fold_by_hand():
-    fold, result = finish(make_plan(study({"y": Y, "p": P}))).fold, held_out({"y": Y, "p": P})
+    fold, result = contest({"y": Y, "p": P}).plan.folds.fold, held_out({"y": Y, "p": P})
     assert np.ptp(np.bincount(fold[Y == 1])) <= 1
     for key in ("platt", "isotonic"):
         for k in range(5):
@@ -41,7 +44,7 @@ def test_cross_fitting_equals_fitting_each_fold_by_hand():
 
 
 def test_folds_keep_ids_together():
-    fold = finish(make_plan(study({"y": Y, "p": P, "patient_id": ROW // 3}))).fold
+    fold = contest({"y": Y, "p": P, "patient_id": ROW // 3}).plan.folds.fold
     assert (fold.reshape(-1, 3) == fold[::3, None]).all()
     assert len(set(fold)) == 5
 

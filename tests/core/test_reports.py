@@ -47,7 +47,7 @@ def test_every_format_figure_and_rerun(data, settings):
 
 def test_a_binary_report_holds_every_metric_and_a_floor_for_each_error():
     report = analyze({"y": Y, "p": P}).to_dict()
-    assert all(value(report, key) is not None for key in METRICS)
+    assert all(value(report, key) is not None for key, metric in METRICS.items() if "binary" in metric.forms)
     errors = "ece mce rmsce debiased_error sweep_error smooth_ece ici e50 e90 emax mcb mcb_log"
     assert all(estimate(report, key)["noise_floor"] > 0 for key in errors.split())
 
@@ -167,7 +167,7 @@ def test_the_docs_name_every_setting_metric_and_method():
 
 def test_a_preset_cut_that_passes_is_not_hidden_by_a_failed_search():
     y, p = [*(1 - Y).tolist() * 8, *[1] * 100], [*(0.5 * P).tolist() * 8, *[0.96] * 100]
-    report = analyze({"y": y, "p": p}, sections="decisions").to_dict()
+    report = analyze({"y": y, "p": p}, sections="decisions", repeats="ignore").to_dict()
     assert "the cut at 0.95 is, provided" in estimate(report, "safe_threshold")["note"]
 
 

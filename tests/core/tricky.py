@@ -7,8 +7,8 @@ import numpy as np
 from helpers import CASES, estimate, notices
 
 from calib_core import InputError, analyze
-from calib_core.numerics.design import Design
-from calib_core.recalibrators.folds import assign_folds
+from calib_core.design.folds import assign_folds
+from calib_core.design.weights import Design
 
 PINNED_FOLD_SIZES = [607857, 607639, 607622, 608745, 608940]
 ALL_CASES = json.loads((CASES / "cases.json").read_text())

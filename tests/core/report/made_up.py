@@ -56,7 +56,9 @@ def _designed(y, p, design, random, columns):
         return Study(y, p, design, w, ones, columns | {"w": w}, {"weight": "w", "weight_type": design})
     if design == "frequency":
         w = random.randint(1, 5, len(y)).astype(float)
-        return Study(y, p, design, w, w, columns | {"w": w}, {"weight": "w", "weight_type": design})
+        # Counts drawn after the outcomes would rightly be taken for repeats.
+        settings = {"weight": "w", "weight_type": design, "repeats": "ignore"}
+        return Study(y, p, design, w, w, columns | {"w": w}, settings)
     if design == "ids":
         return Study(y, p, design, ones, ones, columns | {"patient": np.arange(len(y)) // 2}, {"id": "patient"})
     return Study(y, p, design, ones, ones, columns)

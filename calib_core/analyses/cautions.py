@@ -1,0 +1,80 @@
+"""What was understood from the data, and what a reader should be warned of."""
+
+from calib_core.design.weights import FEW
+from calib_core.errors import Fix, Notice, counted, quoted
+from calib_core.metrics import Options
+from calib_core.metrics.regression import rows_at_limits
+from calib_core.metrics.scores import clipping_note
+from calib_core.outcomes import Subject
+from calib_core.outcomes.base import VERDICT
+from calib_core.settings import Settings
+
+from .study import Study
+
+SCALE_NOUNS = {"percent": "percentages", "logit": "logits", "score": "raw scores"}
+
+
+def understood(study: Study) -> list[tuple[str, str]]:
+    """Short phrases, each with the setting that changes it."""
+    dataset, reading = study.dataset, study.reading
+    counting = dataset.evaluation.design.counting
+    read, used = len(dataset.ledger.kept), int(dataset.ledger.kept.sum())
+    rows = f"{used:,} of {read:,} rows" if used < read else counted(used, "row")
+    parts = [(f"{rows}, counting {counting.cases:,.0f} cases" if counting.is_counted else rows, "split")]
+    parts += study.outcome.summary(dataset.meaning, reading.label or "", study.models[0])
+    if reading.scale in SCALE_NOUNS:
+        parts.append((SCALE_NOUNS[reading.scale], "scale"))
+    if weight := reading.column("weight"):
+        parts.append((f"{'frequency' if counting.is_counted else 'sampling'} weights from {weight}", "weight"))
+    if counting.ids and dataset.has_repeats:
+        parts.append((f"{counted(counting.ids, 'set')} of repeated rows", "repeats"))
+    elif counting.ids:
+        parts.append((f"{counted(counting.ids, 'id')} in {reading.id}", "id"))
+    parts += [(f"{counted(len(grouping.labels), 'group')} by {grouping.name}", "group") for grouping in study.groupings]
+    return parts
+
+
+def cautions(study: Study, settings: Settings) -> list[Notice]:
+    found = [notice for model in study.models for notice in _about_model(study, model, settings)]
+    sample, nouns = study.models[0].sample, study.outcome.nouns
+    if not study.outcome.applies(VERDICT):
+        text = "Raw scores are not probabilities, so only their ranking is assessed until they are recalibrated."
+        found.append(Notice("info", text))
+    if sample.rarer_rows < FEW:
+        noun = nouns.event if sample.rarer_rows == sample.event_rows else nouns.non_event
+        count = f"only {counted(sample.rarer_rows, noun)}" if sample.rarer_rows else f"no {noun}s"
+        found.append(Notice("warning", f"With {count}, intervals and bands are approximate."))
+    elif sample.design.units < FEW:
+        ids = counted(sample.design.units, "id")
+        found.append(Notice("warning", f"With only {ids}, intervals and tests are approximate."))
+    if 0 < settings.resamples < 200:
+        found.append(Notice("warning", "With under 200 resamples, bands and resampled intervals are rough."))
+    return found
+
+
+def _about_model(study: Study, model: Subject, settings: Settings) -> list[Notice]:
+    found, outcome, name = [], model.outcome, model.whose.phrase
+    if outcome.serves("gini") and (auc := _reversed_auc(model)) is not None:
+        meaning = study.dataset.meaning
+        others = [label for label in meaning.labels if label != meaning.positive]
+        fixes = tuple(Fix(f"Flip: the event is {quoted(label)}", {"positive": label}) for label in others[:1])
+        text = (
+            f"The predictions of {name} look reversed: events get lower values than non-events "
+            f"(AUC {settings.style(auc)}). Check which outcome they are for."
+        )
+        found.append(Notice("warning", text, fixes))
+    if outcome.serves("log_loss") and (note := clipping_note(model.scored.certain_and_wrong)):
+        found.append(Notice("warning", f"In {name}, {note}." if model.whose.title else f"{note}."))
+    if outcome.serves("slope") and (left_out := rows_at_limits(model.sample)) > 0.1 * model.sample.design.total:
+        text = f"The slope and intercepts of {name} leave out {counted(left_out, 'row')} predicted at exactly 0 or 1."
+        found.append(Notice("warning", text))
+    return found
+
+
+def _reversed_auc(model: Subject) -> float | None:
+    """The AUC, if it is clearly below one half. Its interval is worked out only where it could matter."""
+    auc = model.measure("auc", Options(intervals=False)).value
+    if auc is None or auc >= 0.5:
+        return None
+    high = model.measure("auc", Options()).high
+    return auc if auc < 0.3 or (high is not None and high < 0.5) else None

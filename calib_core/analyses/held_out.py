@@ -1,0 +1,187 @@
+"""Fitting recalibrations so that no row is ever judged by a map that saw it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calib_core.cache import Cache, cached
+from calib_core.data.forecasts import Dataset, Forecasts
+from calib_core.data.labels import read_labels
+from calib_core.design.folds import Folds, assign_folds
+from calib_core.design.sample import Scored
+from calib_core.errors import Undefined, counted, quoted
+from calib_core.numerics.arrays import Bools, Floats
+from calib_core.outcomes import Outcome
+from calib_core.progress import Progress, Steps, in_turn
+from calib_core.recalibrators import FitOptions, Map, Method, unchanged
+
+from .study import sorted_model
+
+MOST_FOLDS = 50
+# Sorted copies of the held-out predictions make a change of settings quick, but large files have no room for them.
+MOST_VALUES_KEPT = 3_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`judged` rows are each in one fold. Its map is fitted on the other folds, or on `fitting` if `is_separate`."""
+
+    judged: Forecasts
+    folds: Folds
+    fitting: Forecasts
+    is_separate: bool
+    description: str
+
+    @property
+    def cache(self) -> Cache:
+        return self.judged.cache
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One method on one model. `held_out` has the shape of the model's predictions, and `outcome` is their kind."""
+
+    model: int
+    outcome: Outcome
+    judged: Forecasts
+    folds: Folds
+    held_out: Floats
+    final: Map
+    fold_maps: tuple[Map, ...]
+    is_bulky: bool
+
+    @property
+    def cache(self) -> Cache:
+        return self.judged.cache
+
+    @property
+    def method(self) -> Method:
+        return self.final.method
+
+    def losses(self, key: str) -> Floats:
+        return self.outcome.row_losses(key, self.judged.y, self.held_out)
+
+
+@dataclass(frozen=True)
+class Failure:
+    method: Method
+    reason: str
+
+
+@dataclass(frozen=True)
+class Trials:
+    """For one model. `before` leaves it alone."""
+
+    before: Trial
+    fitted: tuple[Trial, ...]
+    failures: tuple[Failure, ...]
+
+
+@cached(keep=1)
+def make_plan(dataset: Dataset, fold_column: str | None, folds: int, seed: int) -> Steps[Plan]:
+    """Raises Undefined if the rows cannot be divided for fitting and judging."""
+    yield Progress("Assigning folds", 0)
+    rows = dataset.evaluation
+    if (fitting := dataset.calibration) is not None:
+        where = "marked for calibration" if dataset.calibration_table is None else "in the calibration file"
+        text = f"fitted on the {counted(fitting.design.total, 'row')} {where}, and judged on the evaluated rows"
+        return Plan(rows, Folds(np.zeros(len(rows.y), np.int16), 1, rows.design), fitting, True, text)
+    if fold_column:
+        return _given_folds(dataset, fold_column)
+    if rows.design.units < 2 * folds:
+        raise Undefined(f"{folds} folds need at least {2 * folds} independent rows")
+    dealt = assign_folds(rows.y, np.vstack(rows.predictions), rows.design, folds, seed)
+    judged = rows if dealt.rows is None else replace(rows.take(dealt.rows), design=dealt.design)
+    text = f"cross-fitted over {dealt.count} stratified folds"
+    if rows.design.counting.ids:
+        text += " that keep repeated rows together" if dataset.has_repeats else " that keep each id together"
+    return Plan(judged, dealt, rows, False, text)
+
+
+def _given_folds(dataset: Dataset, name: str) -> Plan:
+    rows = dataset.evaluation
+    fold = np.unique(read_labels(dataset.table, name).codes[rows.rows], return_inverse=True)[1]
+    count = int(fold.max()) + 1
+    if not 2 <= count <= MOST_FOLDS:
+        raise Undefined(f"the fold column {quoted(name)} has {counted(count, 'value')}; 2 to {MOST_FOLDS} are needed")
+    if rows.design.parts_an_id(fold):
+        linked = "repeated rows" if dataset.has_repeats else "ids"
+        raise Undefined(f"some {linked} are in several folds of {quoted(name)}; turn the fold column off")
+    return Plan(
+        rows, Folds(fold, count, rows.design), rows, False, f"cross-fitted over the {count} folds in {quoted(name)}"
+    )
+
+
+def fitter(
+    rows: Forecasts, outcome: Outcome, model: int, options: FitOptions, chosen: Bools | None = None
+) -> Callable[[Method], Map]:
+    """A function that fits any method to the chosen rows. They are picked out once, already sorted."""
+    scored = sorted_model(rows, outcome, model)
+    if chosen is not None:
+        scored = scored.where(chosen)
+    return lambda method: method.fit_scored(scored, options, outcome.kind)
+
+
+@cached(keep=1)
+def run_trials(
+    plan: Plan, outcome: Outcome, methods: tuple[Method, ...], options: FitOptions
+) -> Steps[tuple[Trials, ...]]:
+    """Every method on every model."""
+    models = range(len(plan.judged.predictions))
+    return (yield from in_turn(models, lambda model: _trials(plan, outcome, model, methods, options)))
+
+
+def _trials(
+    plan: Plan, outcome: Outcome, model: int, methods: tuple[Method, ...], options: FitOptions
+) -> Steps[Trials]:
+    maps, reasons = yield from _fit_maps(plan, outcome, model, methods, options)
+    p = plan.judged.predictions[model]
+    is_bulky = sum(values.size for values in plan.judged.predictions) * len(maps) > MOST_VALUES_KEPT
+    in_fold = [np.flatnonzero(plan.folds.fold == fold) for fold in range(plan.folds.count)]
+    judged, fitted = (plan.judged, plan.folds), []
+    for done, (final, *fold_maps) in enumerate(maps.values()):
+        yield Progress("Scoring recalibrations", done / len(maps))
+        held_out = np.empty(p.shape)
+        for rows, fold_map in zip(in_fold, fold_maps or [final], strict=True):
+            held_out[..., rows] = fold_map.transform(p[..., rows])
+        fitted.append(Trial(model, outcome.recalibrated, *judged, held_out, final, tuple(fold_maps), is_bulky))
+    before = Trial(model, outcome, *judged, p, Map(unchanged, {}, outcome.kind), (), is_bulky)
+    return Trials(
+        before, tuple(fitted), tuple(Failure(method, reasons[method]) for method in methods if method in reasons)
+    )
+
+
+def _fit_maps(
+    plan: Plan, outcome: Outcome, model: int, methods: tuple[Method, ...], options: FitOptions
+) -> Steps[tuple[dict[Method, list[Map]], dict[Method, str]]]:
+    """Each method's final map and then that of each fold; and, for a method that fails anywhere, the reason."""
+    maps: dict[Method, list[Map]] = {method: [] for method in methods}
+    reasons = {}
+    rounds: list[int | None] = [None] if plan.is_separate else [None, *range(plan.folds.count)]
+    for done, fold in enumerate(rounds):
+        if fold is None:
+            fit = fitter(plan.fitting, outcome, model, options)
+        else:
+            fit = fitter(plan.judged, outcome, model, options, plan.folds.fold != fold)
+        for step, method in enumerate(list(maps)):
+            yield Progress("Fitting recalibrations", (done + step / len(methods)) / len(rounds))
+            try:
+                maps[method].append(fit(method))
+            except Undefined as reason:
+                reasons[method] = str(reason) if fold is None else f"without fold {fold + 1}, {reason}"
+                del maps[method]
+    return maps, reasons
+
+
+@cached(unless=lambda trial: trial.is_bulky)
+def sorted_rows(trial: Trial) -> Scored:
+    rows = trial.judged
+    if trial.method is unchanged:
+        return sorted_model(rows, trial.outcome, trial.model)
+    return trial.outcome.sort(rows.y, trial.held_out, rows.design, rows.cache)
+
+
+@cached()
+def held_out_loss(trial: Trial) -> float:
+    return trial.judged.design.mean(trial.losses("log_loss"))

@@ -1,0 +1,99 @@
+"""Where the rows came from, and what was done to them: the facts behind the methods paragraph."""
+
+from dataclasses import dataclass
+
+from calib_core.cache import cached
+from calib_core.errors import Undefined
+from calib_core.metrics.base import Term
+from calib_core.outcomes.base import VERDICT
+from calib_core.progress import Steps
+from calib_core.recalibrators import Method
+from calib_core.settings import Settings
+
+from .cautions import understood
+from .recommendation import ContestOptions, methods_to_try, plan_for
+from .study import Study
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    reason: str
+    rows: int
+    lines: tuple[int, ...]
+    where: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows read = rows used + rows left out."""
+
+    name: str
+    sha256: str
+    rows_read: int
+    rows_used: int
+    left_out: tuple[LeftOut, ...]
+    calibration_sha256: str | None
+
+
+@dataclass(frozen=True)
+class ProvenanceOptions:
+    sections: tuple[str, ...]
+    contest: ContestOptions
+
+    @staticmethod
+    def of(settings: Settings) -> "ProvenanceOptions":
+        return ProvenanceOptions(settings.wanted_sections, ContestOptions.of(settings))
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`plan` says how recalibration was judged; `obstacle`, why it could not be."""
+
+    source: Source
+    understood: tuple[str, ...]
+    sections: tuple[str, ...]
+    has_verdicts: bool
+    has_groups: bool
+    weights_follow_outcome: bool
+    terms: tuple[Term, ...]
+    methods: tuple[Method, ...]
+    plan: str | None
+    obstacle: str | None
+
+
+def source_of(study: Study) -> Source:
+    dataset, ledger = study.dataset, study.dataset.ledger
+    return Source(
+        name=dataset.table.source,
+        sha256=dataset.table.sha256,
+        rows_read=len(ledger.kept),
+        rows_used=int(ledger.kept.sum()),
+        left_out=tuple(
+            LeftOut(entry.reason, entry.rows, entry.first_lines, ledger.lines_text(entry)) for entry in ledger.left_out
+        ),
+        calibration_sha256=dataset.calibration_table.sha256 if dataset.calibration_table else None,
+    )
+
+
+@cached(keep=4)
+def trace_provenance(study: Study, options: ProvenanceOptions) -> Steps[Provenance]:
+    sections = tuple(filter(study.supports, options.sections))
+    plan = obstacle = None
+    if "recalibration" in sections:
+        try:
+            plan = (yield from plan_for(study, options.contest)).description
+        except Undefined as reason:
+            obstacle = str(reason)
+    outcomes = dict.fromkeys((study.outcome, study.models[0].first_question.outcome))
+    return Provenance(
+        source=source_of(study),
+        understood=tuple(phrase for phrase, _ in understood(study)),
+        sections=sections,
+        has_verdicts=study.outcome.applies(VERDICT),
+        has_groups=bool(study.groupings),
+        weights_follow_outcome=any(model.sample.outcome_weights for model in study.models),
+        terms=tuple(term for outcome in outcomes for term in outcome.terms),
+        methods=methods_to_try(study.outcome, options.contest),
+        plan=plan,
+        obstacle=obstacle,
+    )

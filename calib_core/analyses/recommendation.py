@@ -1,0 +1,122 @@
+"""Choosing a recalibration, or none, from how each does on held-out rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from calib_core.cache import cached
+from calib_core.design.effective import independent_rows
+from calib_core.numerics.special import normal_quantile
+from calib_core.outcomes import Outcome
+from calib_core.outcomes.base import VERDICT
+from calib_core.progress import Steps, in_turn
+from calib_core.recalibrators import METHODS, FitOptions, Method, prevalence
+from calib_core.settings import Settings
+
+from .advice import Advice, Remedy, advise
+from .evidence import VerdictOptions
+from .held_out import Plan, Trial, Trials, held_out_loss, make_plan, run_trials
+from .study import Study, sorted_model
+
+# A simpler method is a near-equal if it gives up at most one standard error, and this share of the best gain.
+GAIN_GIVEN_UP = 0.2
+# A held-out likelihood ratio of e^9 is evidence enough, even where it comes from too few rows for a t test.
+DECISIVE_GAIN = 9
+
+
+@dataclass(frozen=True)
+class ContestOptions:
+    """`recalibration` is compare, compare_all or a method's key."""
+
+    recalibration: str
+    folds: int
+    fit: FitOptions
+    verdict: VerdictOptions
+
+    @staticmethod
+    def of(settings: Settings) -> "ContestOptions":
+        return ContestOptions(settings.recalibration, settings.folds, settings.fit_options, VerdictOptions.of(settings))
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """`shown` is the recommended trial or, failing one, the best; None if no fit exists.
+
+    Raw scores get no `advice`. A method that `is_chosen` by the user is never called recommended.
+    """
+
+    plan: Plan
+    trials: Trials
+    rarer_rows: float
+    advice: Advice | None
+    is_chosen: bool
+    recommended: Trial | None
+    shown: Trial | None
+
+
+def methods_to_try(outcome: Outcome, options: ContestOptions) -> tuple[Method, ...]:
+    if options.recalibration in METHODS:
+        return (METHODS[options.recalibration],)
+    has_rates = options.fit.source_rate is not None and options.fit.target_rate is not None
+
+    def is_wanted(method: Method) -> bool:
+        if method is prevalence:
+            return has_rates
+        return options.recalibration == "compare_all" or method.key in outcome.usual_methods
+
+    return tuple(filter(is_wanted, outcome.methods))
+
+
+def plan_for(study: Study, options: ContestOptions) -> Steps[Plan]:
+    return make_plan(study.dataset, study.reading.column("fold"), options.folds, options.fit.seed)
+
+
+@cached(keep=1)
+def contests(study: Study, options: ContestOptions) -> Steps[tuple[Contest, ...]]:
+    """One for each model. Raises Undefined if the rows cannot be divided for fitting and judging."""
+    plan = yield from plan_for(study, options)
+    of_models = yield from run_trials(plan, study.outcome, methods_to_try(study.outcome, options), options.fit)
+    return (yield from in_turn(of_models, lambda trials: _contest(study, plan, trials, options)))
+
+
+def _contest(study: Study, plan: Plan, trials: Trials, options: ContestOptions) -> Steps[Contest]:
+    model = trials.before.model
+    advice = (yield from advise(study, model, options.verdict)) if study.outcome.applies(VERDICT) else None
+    before = trials.before if advice else None
+    rarer_rows = sorted_model(plan.fitting, study.outcome, model).rarer_units
+    supported = [trial for trial in trials.fitted if trial.method.events_needed <= rarer_rows]
+    is_chosen = options.recalibration in METHODS
+    if is_chosen or (advice and advice.remedy is not Remedy.TRY_A_MAP):
+        eligible = []
+    elif before:
+        eligible = [trial for trial in supported if _helps(trial, before, options.verdict.confidence)]
+    else:
+        eligible = supported
+    recommended = _simplest_of_the_best(eligible, before)
+    shown = recommended or _simplest_of_the_best(supported or trials.fitted, before)
+    return Contest(plan, trials, rarer_rows, advice, is_chosen, recommended, shown)
+
+
+def _helps(trial: Trial, before: Trial, confidence: float) -> bool:
+    """Whether the held-out gain is more than chance. A map fitted to a fault that is barely seen overshoots it."""
+    gain, rows = held_out_loss(before) - held_out_loss(trial), trial.judged
+    if gain <= 0:
+        return False
+    if gain * independent_rows(sorted_model(rows, before.outcome, before.model).leading) > DECISIVE_GAIN:
+        return True
+    spread = rows.design.mean_spread(before.losses("log_loss") - trial.losses("log_loss"))
+    return spread.normal_deviate(gain) > normal_quantile(confidence)
+
+
+def _simplest_of_the_best(trials: Sequence[Trial], before: Trial | None) -> Trial | None:
+    if not trials:
+        return None
+    best = min(trials, key=held_out_loss)
+    allowance = math.inf if before is None else GAIN_GIVEN_UP * (held_out_loss(before) - held_out_loss(best))
+    design, best_losses = best.judged.design, best.losses("log_loss")
+
+    def is_near(trial: Trial) -> bool:
+        behind = held_out_loss(trial) - held_out_loss(best)
+        return behind <= allowance and behind <= design.mean_spread(trial.losses("log_loss") - best_losses).se
+
+    return next(trial for trial in trials if trial is best or is_near(trial))

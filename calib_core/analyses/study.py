@@ -1,0 +1,130 @@
+"""The checked and sorted rows that every analysis starts from. A study holds no setting but how they were read."""
+
+from dataclasses import dataclass, replace
+
+from calib_core.cache import Cache, cached
+from calib_core.data.calibration_file import with_calibration_file
+from calib_core.data.forecasts import Dataset, Forecasts, columns_needed, load_dataset
+from calib_core.data.groups import Grouping, GroupOptions, read_groupings
+from calib_core.data.table import Table
+from calib_core.design.repeats import implied_ids
+from calib_core.design.sample import Scored
+from calib_core.errors import Fix, InputError, Notice, counted, listed, quoted
+from calib_core.outcomes import Outcome, Subject, outcome_for
+from calib_core.progress import Progress, Steps, each, labelled
+from calib_core.settings import SPECS, Reading, Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    dataset: Dataset
+    reading: Reading
+    outcome: Outcome
+    models: tuple[Subject, ...]
+    groupings: tuple[Grouping, ...]
+
+    @property
+    def cache(self) -> Cache:
+        return self.dataset.cache
+
+    def supports(self, analysis: str) -> bool:
+        needs = {"subgroups": bool(self.groupings), "comparison": len(self.models) > 1}
+        return self.outcome.applies(analysis) and needs.get(analysis, True)
+
+    def position(self, wanted: str | None, setting: str) -> int | None:
+        """Of the model or class that a setting names, by its display name or its column's."""
+        if wanted is None:
+            return None
+        recipes = self.dataset.meaning.recipes
+        columns = recipes[0].columns if self.outcome.classes else tuple(recipe.columns[0] for recipe in recipes)
+        for names in (self.outcome.names, columns):
+            if wanted in names:
+                return names.index(wanted)
+        names_known = listed(map(quoted, self.outcome.names))
+        message = f"{SPECS[setting].label}: there is no {quoted(wanted)} among {names_known}."
+        raise InputError(message, Fix("Use the default", {setting: None}), setting=setting)
+
+
+def open_study(table: Table, settings: Settings, calibration: Table | None = None) -> Steps[Study]:
+    """Reads and sorts only what the settings have changed. They must have every column filled in."""
+    yield from labelled("Reading", table.load(*columns_needed(table, settings.reading)))
+    dataset = yield from _dataset(table, settings.reading)
+    if calibration is not None:
+        dataset = yield from _with_calibration(table, dataset, calibration, settings.reading)
+    return (yield from _study(table, dataset, settings.reading, GroupOptions.of(settings)))
+
+
+@cached(keep=1)
+def _dataset(table: Table, reading: Reading) -> Steps[Dataset]:
+    dataset = yield from labelled("Reading", load_dataset(table, reading))
+    if reading.repeats == "ignore" or dataset.evaluation.design.counting.ids:
+        return dataset
+    outcome = outcome_for(dataset.meaning, reading)
+    samples = yield from each(
+        "Sorting", outcome.models(), lambda whose: sorted_model(dataset.evaluation, outcome, whose.index).leading
+    )
+    ids = implied_ids(max(samples, key=lambda sample: len(sample.starts)))
+    if ids is None:
+        return dataset
+    rows = replace(dataset.evaluation, design=dataset.evaluation.design.with_ids(ids))
+    text = (
+        "Rows with the same predictions share their outcome far more often than chance allows, so they look like "
+        f"repeats of one case. The {counted(rows.design.total, 'row')} count as {counted(rows.design.units, 'id')} in "
+        "intervals, tests, bounds and folds. If a column says which rows belong together, choose it as the id."
+    )
+    notice = Notice("warning", text, (Fix("They are separate cases", {"repeats": "ignore"}),))
+    return replace(dataset, evaluation=rows, notices=[*dataset.notices, notice], has_repeats=True)
+
+
+@cached(keep=1)
+def _with_calibration(table: Table, dataset: Dataset, calibration: Table, reading: Reading) -> Steps[Dataset]:
+    return (yield from labelled("Reading", with_calibration_file(dataset, calibration, reading)))
+
+
+@cached(keep=1)
+def _study(table: Table, dataset: Dataset, reading: Reading, options: GroupOptions) -> Steps[Study]:
+    rows, outcome = dataset.evaluation, outcome_for(dataset.meaning, reading)
+    groupings = read_groupings(table, options, rows.rows, rows.design.count)
+    models = yield from each(
+        "Sorting", outcome.models(), lambda whose: Subject(whose, outcome, sorted_model(rows, outcome, whose.index))
+    )
+    return Study(dataset, reading, outcome, models, tuple(groupings))
+
+
+@cached()
+def sorted_model(rows: Forecasts, outcome: Outcome, model: int) -> Scored:
+    return outcome.sort(rows.y, rows.predictions[model], rows.design, rows.cache)
+
+
+def questions_of(subject: Subject) -> Steps[tuple[Subject, ...]]:
+    questions = []
+    for question in subject.questions():
+        questions.append(question)
+        yield Progress("Sorting", min(len(questions) / (len(subject.outcome.names) + 1), 1))
+    return tuple(questions)
+
+
+@cached()
+def groups_of(study: Study, model: int) -> Steps[tuple[Subject, ...]]:
+    """One model within each group of each grouping."""
+    subject = study.models[model]
+    parts = yield from each("Splitting into groups", study.groupings, lambda grouping: _within(subject, grouping))
+    return tuple(group for groups in parts for group in groups)
+
+
+def _within(subject: Subject, grouping: Grouping) -> list[Subject]:
+    parts = subject.scored.split(grouping.codes, len(grouping.labels))
+    return [
+        subject.part(part, group_by=grouping.name, group=label)
+        for label, part in zip(grouping.labels, parts, strict=True)
+    ]
+
+
+def shown_question(study: Study, shown_class: str | None) -> Steps[Subject]:
+    """The question that the user wants in detail, where the one model poses several."""
+    questions = yield from questions_of(study.models[0])
+    position = study.position(shown_class, "shown_class")
+    if position is None:
+        return questions[0]
+    name = study.outcome.names[position]
+    return next((question for question in questions if question.whose.scope.class_name == name), questions[0])

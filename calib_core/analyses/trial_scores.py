@@ -1,0 +1,93 @@
+"""What one recalibration scores on held-out rows. Scores are kept even where the sorted rows are too bulky."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calib_core.cache import cached
+from calib_core.data.forecasts import Forecasts
+from calib_core.design.sample import Scored
+from calib_core.design.spread import mean_of_independent
+from calib_core.errors import Undefined
+from calib_core.metrics import METRICS, Measure, Options, Resampling, paired
+from calib_core.metrics.base import Interval, Point, finished, logit_wald
+
+from .held_out import Trial, sorted_rows
+
+
+@dataclass(frozen=True)
+class TrialScores:
+    """`auc` is the mean over folds, and `distinct_values` the sum, as each fold has a map of its own."""
+
+    log_loss: Measure
+    brier: Measure
+    ece: Measure
+    auc: Measure
+    distinct_values: int
+
+
+@dataclass(frozen=True)
+class OverFolds:
+    mean: float
+    sd: float
+
+    @staticmethod
+    def of(values: list[float | None]) -> "OverFolds | None":
+        """None if any fold lacks the value."""
+        numbers = np.array(values, float)
+        return None if None in values else OverFolds(float(numbers.mean()), float(numbers.std(ddof=1)))
+
+
+@cached(keep=1, unless=lambda trial: trial.is_bulky)
+def in_folds(trial: Trial, scored: Scored) -> Sequence[Scored]:
+    return [scored] if trial.folds.count == 1 else scored.split(trial.folds.fold, trial.folds.count)
+
+
+@cached(keep=8)
+def scores_of(trial: Trial, options: Options) -> TrialScores:
+    scored, kind = sorted_rows(trial), trial.outcome.kind
+    parts = in_folds(trial, scored)
+
+    def measure(key: str) -> Measure:
+        return METRICS[key].evaluate(scored, options, kind) if trial.outcome.serves(key) else Measure(None)
+
+    auc = measure("auc") if len(parts) == 1 else _mean_auc(scored, parts, options)
+    distinct_values = sum(len(part.leading.starts) for part in parts)
+    return TrialScores(measure("log_loss"), measure("brier"), measure("ece"), auc, distinct_values)
+
+
+def _mean_auc(scored: Scored, parts: Sequence[Scored], options: Options) -> Measure:
+    """Pooling the output of different maps would distort the ranking."""
+
+    def compute() -> Point:
+        if any(METRICS["auc"].evaluate(part, replace(options, intervals=False)).value is None for part in parts):
+            raise Undefined("a fold has only one outcome")
+        points = [METRICS["auc"].forms[part.kind].compute(part, options) for part in parts]
+        value = float(np.mean([point.value for point in points]))
+
+        def interval() -> Interval:
+            spread = mean_of_independent([point.spread() for point in points if point.spread])
+            return logit_wald(value, spread, options, "DeLong within folds")
+
+        return Point(value, interval, "mean over folds")
+
+    return finished(compute, METRICS["auc"].term, options, scored.design, scored.leading.rarer_rows)
+
+
+@cached()
+def loss_change(trial: Trial, before: Trial, key: str, rarer_rows: float, resampling: Resampling) -> Measure:
+    change, options = trial.losses(key) - before.losses(key), Options(resampling=resampling)
+    return paired.mean_difference(METRICS[key].term, change, trial.judged.design, rarer_rows, options)
+
+
+@cached()
+def changed_rows(trial: Trial, before: Trial, values_lost: int) -> float:
+    return before.outcome.changed_rows(before.held_out, trial.held_out, trial.judged.design, values_lost)
+
+
+@cached()
+def fitting_loss(trial: Trial, rows: Forecasts) -> float:
+    """Of the final map on the rows that it was fitted to, which is optimistic."""
+    mapped = trial.final.transform(rows.predictions[trial.model])
+    return rows.design.mean(trial.outcome.row_losses("log_loss", rows.y, mapped))

@@ -1,0 +1,65 @@
+"""Stratified folds that keep each id together and do not depend on the order of the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calib_core.numerics.arrays import Floats, Ints
+from calib_core.numerics.resampling import Resampling, Stream, binomial_rates
+
+from .weights import Design
+
+MOST_EXPANDED = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """The fold of each piece of a row. Only a row that stands for several is cut into pieces, given by `rows`."""
+
+    fold: Ints
+    count: int
+    design: Design
+    rows: Ints | None = None
+
+
+def _dealt(strata: Ints, count: int, generator: "np.random.Generator") -> Ints:
+    """Deal the items out in turn, at random within each stratum."""
+    shuffled = generator.permutation(len(strata))
+    fold = np.empty(len(strata), np.int16)
+    fold[shuffled[np.argsort(strata[shuffled].astype(np.int16), kind="stable")]] = np.arange(len(strata)) % count
+    return fold
+
+
+def _shared_out(cases: Floats, count: int, generator: "np.random.Generator") -> Floats:
+    """Each row's cases in each fold. Not numpy's multinomial, whose draws differ between its releases."""
+    pieces, left = np.zeros((len(cases), count)), cases.copy()
+    for fold in range(count - 1):
+        rows = np.flatnonzero(left)
+        shares = binomial_rates(generator, left[rows], np.full(len(rows), 1 / (count - fold)), 1)[:, 0]
+        pieces[rows, fold] = (shares * left[rows]).round()
+        left -= pieces[:, fold]
+    pieces[:, -1] = left
+    return pieces
+
+
+def assign_folds(y: Ints, p: Floats, design: Design, count: int, seed: int) -> Folds:
+    """`p` is models or classes by rows. It only fixes an order, so that the same rows get the same folds."""
+    generator = Resampling(seed=seed).generator(Stream.FOLDS)
+    if design.ids is not None:
+        strata = np.zeros(int(design.units), y.dtype)
+        np.maximum.at(strata, design.unit, y)
+        return Folds(_dealt(strata, count, generator)[design.unit], count, design)
+    key = np.einsum("m,mi->i", np.sqrt(np.arange(1.0, len(p) + 1)), p)
+    order = np.lexsort((design.weight, key, y)) if design.sampled else np.lexsort((key, y))
+    if not design.frequency:
+        fold = np.empty(len(y), np.int16)
+        fold[order] = _dealt(y[order], count, generator)
+        return Folds(fold, count, design)
+    if design.total > MOST_EXPANDED:
+        pieces = np.empty((len(y), count))
+        pieces[order] = _shared_out(design.weight[order], count, generator)
+    else:
+        cases = np.repeat(order, design.weight[order].astype(np.intp))
+        pieces = np.bincount(cases * count + _dealt(y[cases], count, generator), minlength=len(y) * count).astype(float)
+    kept = np.flatnonzero(pieces)
+    return Folds(kept % count, count, Design(len(kept), pieces.ravel()[kept], True), kept // count)

@@ -1,0 +1,120 @@
+"""How far a calibrated model's summed residuals, y − p, stray from 0 by chance."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from calib_core.numerics.arrays import Floats, Ints, dot, ratio, run_lengths, running_total
+from calib_core.numerics.bins import mass_starts
+
+from .sample import Sample
+from .spread import Spread, kurtosis_df
+
+PATH_CELLS, PATH_BLOCKS = 12, 2048
+
+
+@dataclass(frozen=True)
+class NullSpread:
+    """The standard deviation for independent rows, and the standard error that repeated ids show."""
+
+    independent: float
+    by_id: Spread | None = None
+
+    def z(self, total: float) -> float:
+        """A normal deviate that holds whether or not the rows of an id move together."""
+        size = Spread(self.independent).normal_deviate(abs(total))
+        if self.by_id is not None:
+            size = min(size, self.by_id.normal_deviate(abs(total)))
+        return math.copysign(size, total)
+
+    def sd(self, total: float) -> float:
+        """The standard deviation at which `total` is as surprising as it is."""
+        z = self.z(total)
+        if 0 < abs(z) < math.inf:
+            return total / z
+        return max(self.independent, self.by_id.se if self.by_id else 0)
+
+
+def sum_spread(sample: Sample, lever: Floats) -> NullSpread:
+    """Of the sum of w (y − p) × lever, with one lever for each distinct p."""
+    design = sample.design
+    model = sample.tally.calibrated_variance * lever**2
+    independent = math.sqrt(model.sum())
+    if design.ids is None:
+        return NullSpread(independent)
+    sums = _IdSums.of(sample, lever, np.zeros(1, np.intp), design.unit)
+    variance, df = sums.variances()
+    return NullSpread(independent, Spread(math.sqrt(variance[0]), df[0]))
+
+
+def path_spread(sample: Sample) -> NullSpread:
+    """The scale of the running sum of w (y − p) over rising p.
+
+    The two sides of a contest cancel in the total but not along the way, so this is for the most variable stretch.
+    """
+    tally, design = sample.tally, sample.design
+    independent = math.sqrt(tally.calibrated_variance.sum())
+    if design.ids is None:
+        return NullSpread(independent)
+    starts = mass_starts(running_total(tally.calibrated_variance + 1e-300), PATH_CELLS)
+    # Ids are independent of each other, so pooling them in blocks saves memory and biases nothing.
+    cells = _IdSums.of(sample, np.ones(len(tally.p)), starts, design.unit % PATH_BLOCKS)
+    variance, df = cells.stretches().variances()
+    widest = int(variance.argmax())
+    return NullSpread(independent, Spread(math.sqrt(max(variance[widest], cells.variances()[0].sum())), df[widest]))
+
+
+@dataclass(frozen=True, eq=False)
+class _IdSums:
+    """One row for each range of predictions. `residuals` and `information` have a column for each id."""
+
+    residuals: Floats
+    information: Floats
+    row_squares: Floats
+    model_variance: Floats
+    mixed_ids: int
+
+    @staticmethod
+    def of(sample: Sample, lever: Floats, starts: Ints, unit: Ints) -> "_IdSums":
+        design, row_lever = sample.design, sample.per_row(lever)
+        row_starts, units = sample.starts[starts], int(unit.max()) + 1
+        slot = np.repeat(np.arange(len(starts)) * units, run_lengths(row_starts, len(unit))) + unit
+
+        def by_id(values: Floats) -> Floats:
+            return np.bincount(slot, design.weight * values, len(starts) * units).reshape(-1, units).astype(float)
+
+        residuals = (sample.y - sample.p) * row_lever
+        return _IdSums(
+            by_id(residuals),
+            by_id(sample.p * (1 - sample.p) * row_lever**2),
+            np.add.reduceat(design.square * residuals**2, row_starts),
+            np.add.reduceat(sample.tally.calibrated_variance * lever**2, starts),
+            sample.mixed_ids,
+        )
+
+    def stretches(self) -> "_IdSums":
+        """Every run of neighbouring ranges."""
+        first, last = np.triu_indices(len(self.residuals))
+
+        def summed(values: Floats) -> Floats:
+            totals = np.cumsum(values, axis=0)
+            return totals[last] - totals[first] + values[first]
+
+        arrays = (self.residuals, self.information, self.row_squares, self.model_variance)
+        residuals, information, row_squares, model_variance = map(summed, arrays)
+        return _IdSums(residuals, information, row_squares, model_variance, self.mixed_ids)
+
+    def variances(self) -> tuple[Floats, list[float]]:
+        """Each range's variance, and the degrees of freedom with which it is known."""
+        squares, df = self.residuals**2, [math.inf] * len(self.residuals)
+        if self.mixed_ids:
+            # A fault that all ids share is not noise. The divisor restores what centring takes away.
+            share = ratio(self.information, self.information.sum(axis=1, keepdims=True), 0.0)
+            centred = self.residuals - share * self.residuals.sum(axis=1, keepdims=True)
+            squares = np.where(share < 1 - 1e-9, centred**2 / np.maximum(1 - share, 1e-9), squares)
+            most = self.mixed_ids - 1
+            df = [min(kurtosis_df(row.sum(), dot(row, row), len(row)), most) for row in squares]
+        by_id = squares.sum(axis=1)
+        # The ids' squares are too small when events fall short, so the model's variance is scaled up like them.
+        return np.maximum(by_id, self.model_variance * ratio(by_id, self.row_squares, 0.0)), df

@@ -1,0 +1,66 @@
+"""Sampling weights that depend on the outcome, as in a case-control study.
+
+Such a row would have had another weight, had it had the other outcome. The variance of its weighted residual is then
+p (1 − p) times the product of the two weights, and not times the square of the one that it has.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calib_core.numerics.arrays import Bools, Floats, Ints, distinct, dot, ratio, run_lengths
+
+ROWS_COMPARED = 10
+CLEAR_Z = 3.0
+ROWS_PER_STEP, MOST_STEPS = 20, 200
+FEWEST_ROWS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class TypicalWeight:
+    """The sum of w² over the sum of w among one outcome's rows, in steps along the predictions."""
+
+    edges: Floats
+    values: Floats
+
+    @staticmethod
+    def of(p: Floats, weight: Floats) -> "TypicalWeight":
+        count = int(np.clip(len(p) // ROWS_PER_STEP, 1, MOST_STEPS))
+        starts = distinct(np.searchsorted(p, p[np.arange(count) * (len(p) // count)]))
+        return TypicalWeight(p[starts[1:]], np.add.reduceat(weight**2, starts) / np.add.reduceat(weight, starts))
+
+    def at(self, p: Floats) -> Floats:
+        return self.values[np.searchsorted(self.edges, p, "right")]
+
+
+@dataclass(frozen=True, eq=False)
+class OutcomeWeights:
+    """In the units of the user's weights, so that they hold for any part of the rows."""
+
+    non_event: TypicalWeight
+    event: TypicalWeight
+
+
+def outcome_weights(p: Floats, y: Bools, weight: Floats, of_whole: OutcomeWeights | None) -> OutcomeWeights | None:
+    """For rows in rising order of p; None unless their weights, or those of the whole, depend on the outcome."""
+    if of_whole is None:
+        if not _depend_on_outcome(p, y, weight):
+            return None
+        return OutcomeWeights(TypicalWeight.of(p[~y], weight[~y]), TypicalWeight.of(p[y], weight[y]))
+
+    def typical(rows: Bools, otherwise: TypicalWeight) -> TypicalWeight:
+        return TypicalWeight.of(p[rows], weight[rows]) if np.count_nonzero(rows) >= FEWEST_ROWS else otherwise
+
+    return OutcomeWeights(typical(~y, of_whole.non_event), typical(y, of_whole.event))
+
+
+def _depend_on_outcome(p: Floats, y: Bools, weight: Floats) -> bool:
+    """A permutation test of the log weights among neighbours, since weights that follow p alone need no allowance."""
+    starts: Ints = distinct(np.searchsorted(p, p[::ROWS_COMPARED]))
+    lengths = run_lengths(starts, len(p))
+    rows = lengths.astype(float)
+    size = np.log(weight)
+    size -= np.repeat(np.add.reduceat(size, starts) / rows, lengths)
+    events = np.add.reduceat(y.astype(float), starts)
+    variance = dot(ratio(events * (rows - events), rows * (rows - 1), 0.0), np.add.reduceat(size**2, starts))
+    return variance > 1e-12 and float(size[y].sum()) ** 2 > CLEAR_Z**2 * variance

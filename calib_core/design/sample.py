@@ -1,0 +1,209 @@
+"""One set of binary forecasts, sorted once. Nearly every statistic reads its tally of distinct values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from calib_core.cache import Cache
+from calib_core.kinds import BINARY
+from calib_core.numerics.arrays import Bools, Floats, Ints, dot, run_lengths, run_starts
+from calib_core.numerics.isotonic import Blocks, pool_violators
+from calib_core.numerics.lowess import Lowess, fit_lowess
+from calib_core.numerics.tally import Tally
+
+from .outcome_weights import OutcomeWeights, outcome_weights
+from .spread import Spread
+from .weights import FEWEST_IDS, Design
+
+SEVERAL_ROWS = 3
+
+
+class Scored(Protocol):
+    """One model's predictions with their outcomes, in the form that its metrics and recalibrators take."""
+
+    kind: ClassVar[str]
+    design: Design
+    cache: Cache
+
+    @property
+    def leading(self) -> "Sample":
+        """The first binary question that they pose."""
+
+    @property
+    def rarer_units(self) -> float:
+        """The independent rows of the rarest outcome."""
+
+    @property
+    def certain_and_wrong(self) -> float:
+        """The rows that gave their outcome a probability of 0."""
+
+    def split(self, codes: Ints, count: int) -> Sequence["Scored"]:
+        """One part for each code, given for each row in its original order."""
+
+    def where(self, chosen: Bools) -> "Scored":
+        """Some of the rows, to fit on."""
+
+
+@dataclass(eq=False)
+class Sample:
+    """Rows in rising order of p, all of positive weight. `source` is where each row came from.
+
+    Its arrays never change. What follows from them alone, such as the tally, is worked out when first needed.
+    """
+
+    kind: ClassVar[str] = BINARY
+
+    p: Floats
+    y: Bools
+    design: Design
+    source: Ints
+    cache: Cache
+    weights_of_whole: OutcomeWeights | None = None
+
+    @staticmethod
+    def of(y: Bools, p: Floats, design: Design | None = None, cache: Cache | None = None) -> "Sample":
+        order = np.argsort(p)
+        return Sample(
+            p[order], y[order], (design or Design(len(p))).take(order), order, Cache() if cache is None else cache
+        )
+
+    @property
+    def leading(self) -> "Sample":
+        return self
+
+    def where(self, chosen: Bools) -> "Sample":
+        return self.take(np.flatnonzero(chosen[self.source]))
+
+    def take(self, rows: Ints) -> "Sample":
+        """`rows` must rise, so that nothing is sorted again."""
+        return Sample(
+            self.p[rows], self.y[rows], self.design.take(rows), self.source[rows], self.cache, self.outcome_weights
+        )
+
+    def with_predictions(self, p: Floats) -> "Sample":
+        """The same rows under a map that keeps their order."""
+        return Sample(p, self.y, self.design, self.source, self.cache, self.outcome_weights)
+
+    def split(self, codes: Ints, count: int) -> list["Sample"]:
+        """One sample for each code, given per source row."""
+        return [self.take(rows) for rows in rows_by_code(codes[self.source], count)]
+
+    @cached_property
+    def starts(self) -> Ints:
+        return run_starts(self.p)
+
+    @cached_property
+    def outcome_weights(self) -> OutcomeWeights | None:
+        if self.design.given_weight is None or self.design.frequency:
+            return None
+        return outcome_weights(self.p, self.y, self.design.given_weight, self.weights_of_whole)
+
+    @cached_property
+    def tally(self) -> Tally:
+        def totals(values: Floats) -> Floats:
+            return np.add.reduceat(values, self.starts) if len(self.starts) < len(self.p) else values
+
+        weight = self.design.weight
+        event_weight = weight * self.y
+        other_weight = weight - event_weight
+        w0, w1 = totals(other_weight), totals(event_weight)
+        p = self.p[self.starts] if len(self.starts) < len(self.p) else self.p
+        if not self.design.sampled:
+            return Tally(p, w0, w1, w0, w1, w0 + w1)
+        rows = run_lengths(self.starts, len(self.p)).astype(float)
+        typical = None
+        if weights := self.outcome_weights:
+            typical = weights.non_event.at(p) / self.design.scale, weights.event.at(p) / self.design.scale
+        return Tally(p, w0, w1, totals(other_weight**2), totals(event_weight**2), rows, typical)
+
+    @cached_property
+    def isotonic_fit(self) -> Blocks:
+        """The isotonic regression of outcome on prediction, over the distinct predictions."""
+        return pool_violators(self.tally.w, self.tally.w1)
+
+    @cached_property
+    def lowess(self) -> Lowess:
+        return fit_lowess(self.tally)
+
+    @property
+    def certain_and_wrong(self) -> float:
+        zeros, ones = np.searchsorted(self.p, 0, "right"), np.searchsorted(self.p, 1)
+        count = self.design.count
+        return float(count[:zeros][self.y[:zeros]].sum() + count[ones:][~self.y[ones:]].sum())
+
+    @cached_property
+    def event_rows(self) -> float:
+        return self.tally.events if self.design.frequency else float(np.count_nonzero(self.y))
+
+    @property
+    def rarer_rows(self) -> float:
+        return min(self.event_rows, self.design.total - self.event_rows)
+
+    @cached_property
+    def _rows_by_id(self) -> Floats:
+        """Non-events and events, by id."""
+        design = self.design
+        return np.array([np.bincount(design.unit, design.count * outcome) for outcome in (~self.y, self.y)], float)
+
+    @property
+    def rarer_units(self) -> float:
+        """The rows of the rarer outcome. An id that holds one outcome only counts once, as its rows are copies."""
+        if self.design.ids is None:
+            return self.rarer_rows
+        rows = self._rows_by_id
+        return float(np.where(rows.min(axis=0) > 0, rows, rows > 0).sum(axis=1).min())
+
+    @cached_property
+    def mixed_ids(self) -> int:
+        """How many ids hold several rows of each outcome, as hospitals do; 0 unless they are most of the data.
+
+        A fault that all such ids share is no accident. Other ids, such as patients, can look alike by chance.
+        """
+        rows = self._rows_by_id
+        mixed = rows.min(axis=0) >= SEVERAL_ROWS
+        count = int(np.count_nonzero(mixed))
+        return count if count >= FEWEST_IDS and 2 * rows[:, mixed].sum() > rows.sum() else 0
+
+    def per_row(self, per_value: Floats) -> Floats:
+        if len(self.starts) == len(self.p):
+            return per_value
+        return np.repeat(per_value, run_lengths(self.starts, len(self.p)))
+
+    def by_outcome(self, if_non_event: Floats, if_event: Floats) -> Floats:
+        return np.where(self.y, self.per_row(if_event), self.per_row(if_non_event))
+
+    def in_source_order(self, per_row: Floats) -> Floats:
+        values = np.empty(len(per_row))
+        values[self.source] = per_row
+        return values
+
+    def spread(self, if_non_event: Floats, if_event: Floats) -> Spread:
+        """Standard error from the statistic's derivative in the weight of a row at each distinct p."""
+        tally = self.tally
+        if self.design.simple:
+            squares = if_non_event * if_non_event, if_event * if_event
+            weighted = tally.w0 * squares[0], tally.w1 * squares[1]
+            total = float(weighted[0].sum() + weighted[1].sum())
+            spread = self.design.studentised(total, sum(map(dot, weighted, squares)))
+        else:
+            spread = self.design.spread(self.by_outcome(if_non_event, if_event))
+        return replace(spread, one_mistake=self.one_mistake(if_non_event, if_event))
+
+    def one_mistake(self, if_non_event: Floats, if_event: Floats) -> float:
+        """The mean influence of a row, had it had the other outcome."""
+        non_events, events = self.tally.crossed
+        return (dot(non_events, if_event) + dot(events, if_non_event)) / self.tally.total
+
+    def mean_spread(self, if_non_event: Floats, if_event: Floats) -> Spread:
+        mean = self.tally.mean(if_non_event, if_event)
+        spread = self.spread(if_non_event - mean, if_event - mean)
+        return Spread(spread.se / self.tally.total, spread.df, spread.one_mistake / self.tally.total)
+
+
+def rows_by_code(codes: Ints, count: int) -> list[Ints]:
+    # 16-bit keys get numpy's linear-time stable sort.
+    order = np.argsort(codes.astype(np.uint16), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(codes, minlength=count))[:-1])

@@ -1,0 +1,90 @@
+"""Totals at each distinct prediction, which is all that most statistics need of the rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Floats, dot, running_total
+
+
+@dataclass(eq=False)
+class Tally:
+    """Totals at each distinct prediction p, for non-events (0) and events (1).
+
+    `w0` and `w1` sum weights, and `v0` and `v1` what they add to a variance: their squares, or for frequencies
+    themselves. Where weights depend on the outcome, `typical` has the weight of a non-event and of an event at each p.
+    """
+
+    p: Floats
+    w0: Floats
+    w1: Floats
+    v0: Floats
+    v1: Floats
+    rows: Floats
+    typical: tuple[Floats, Floats] | None = None
+
+    @cached_property
+    def w(self) -> Floats:
+        return self.rows if self.v0 is self.w0 else self.w0 + self.w1
+
+    @cached_property
+    def squares(self) -> Floats:
+        return self.w if self.v0 is self.w0 else self.v0 + self.v1
+
+    @property
+    def crossed(self) -> tuple[Floats, Floats]:
+        """For non-events and events, each weight times that which the row would have had with the other outcome."""
+        if self.typical is None:
+            return self.v0, self.v1
+        return self.w0 * self.typical[1], self.w1 * self.typical[0]
+
+    @cached_property
+    def v(self) -> Floats:
+        """Times rate × (1 − rate), this is the variance of the events at each p."""
+        return self.squares if self.typical is None else np.add(*self.crossed)
+
+    @cached_property
+    def cumulative(self) -> Floats:
+        return running_total(self.w)
+
+    @cached_property
+    def total(self) -> float:
+        return self.events + self.non_events
+
+    @cached_property
+    def events(self) -> float:
+        return float(self.w1.sum())
+
+    @cached_property
+    def non_events(self) -> float:
+        return float(self.w0.sum())
+
+    @property
+    def rate(self) -> float:
+        return self.events / self.total
+
+    @property
+    def mean_row_weights(self) -> tuple[float, float]:
+        """The weight of one effective non-event, and of one effective event. Both outcomes must occur."""
+        return float(self.v0.sum()) / self.non_events, float(self.v1.sum()) / self.events
+
+    @cached_property
+    def expected(self) -> Floats:
+        return self.w * self.p
+
+    @cached_property
+    def expected_events(self) -> float:
+        return float(self.expected.sum())
+
+    @property
+    def mean_prediction(self) -> float:
+        return self.expected_events / self.total
+
+    @cached_property
+    def calibrated_variance(self) -> Floats:
+        """The variance of each value's events, were the predictions right."""
+        return self.v * self.p * (1 - self.p)
+
+    def mean(self, if_non_event: Floats, if_event: Floats) -> float:
+        return (dot(self.w0, if_non_event) + dot(self.w1, if_event)) / self.total

@@ -1,0 +1,8 @@
+"""Kinds of outcome. Each poses binary questions, and says which metrics, analyses and words suit it."""
+
+from .base import Outcome, Subject, outcome_for
+from .binary import Binary
+from .classes import Classes
+from .scores import Scores
+
+__all__ = ["Binary", "Classes", "Outcome", "Scores", "Subject", "outcome_for"]

@@ -1,0 +1,140 @@
+"""What every kind of outcome has to say about itself. Nothing else asks which kind it is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from calib_core.cache import Cache
+from calib_core.data.meaning import Meaning
+from calib_core.design.sample import Sample, Scored
+from calib_core.design.weights import Design
+from calib_core.metrics import METRICS, Measure, Options
+from calib_core.metrics.base import Term, terms_for
+from calib_core.numerics.arrays import Floats, Ints
+from calib_core.recalibrators import METHODS, Method
+from calib_core.settings import SECTION_KEYS, Reading
+
+from .names import Nouns, Whose
+
+VERDICT = "verdict"
+KINDS: list[type["Outcome"]] = []
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One model's predictions for some rows, or one of the binary questions that they pose."""
+
+    whose: Whose
+    outcome: "Outcome"
+    scored: Scored
+
+    @property
+    def sample(self) -> Sample:
+        """The rows of the first question, which stands for the model in diagrams and lanes."""
+        return self.scored.leading
+
+    def questions(self) -> Iterator["Subject"]:
+        return self.outcome.questions(self)
+
+    @property
+    def first_question(self) -> "Subject":
+        return next(self.questions())
+
+    def part(self, scored: Scored, **scope: Any) -> "Subject":
+        return replace(self, whose=self.whose.within(**scope), scored=scored)
+
+    def measure(self, key: str, options: Options) -> Measure:
+        return METRICS[key].evaluate(self.scored, options, self.outcome.kind)
+
+
+@dataclass(frozen=True)
+class Outcome(ABC):
+    """`names` are the models' or the classes'. A subclass adds a kind; the latest to claim a table has it."""
+
+    names: tuple[str, ...]
+
+    # Picks its metrics and recalibration methods from their registries.
+    kind: ClassVar[str]
+    headline: ClassVar[tuple[str, ...]]
+    counts: ClassVar[tuple[str, ...]] = ("n", "events")
+    group_metrics: ClassVar[tuple[str, ...]]
+    group_changes: ClassVar[tuple[str, ...]]
+    analyses: ClassVar[frozenset[str]] = frozenset({VERDICT, *SECTION_KEYS})
+    usual_methods: ClassVar[tuple[str, ...]] = ("intercept", "temperature", "platt", "beta", "isotonic")
+    side_effect: ClassVar[Term]
+    nouns: ClassVar[Nouns] = Nouns()
+
+    def __init_subclass__(cls) -> None:
+        KINDS.append(cls)
+
+    @staticmethod
+    @abstractmethod
+    def claims(meaning: Meaning, reading: Reading) -> bool:
+        """Whether columns that were read in this way are of this kind."""
+
+    @abstractmethod
+    def models(self) -> list[Whose]: ...
+
+    @abstractmethod
+    def sort(self, y: Ints, p: Floats, design: Design, cache: Cache) -> Scored:
+        """One model's predictions, ready to be measured. Rows run along the last axis of `p`."""
+
+    @abstractmethod
+    def questions(self, subject: Subject) -> Iterator[Subject]:
+        """Binary subjects, each with its scope. They are sorted only as they are asked for."""
+
+    @abstractmethod
+    def row_losses(self, key: str, y: Ints, p: Floats) -> Floats:
+        """Each row's `brier` or `log_loss`."""
+
+    @abstractmethod
+    def changed_rows(self, before: Floats, after: Floats, design: Design, values_lost: int) -> float:
+        """The value of `side_effect`, given how many distinct predictions a map has merged."""
+
+    @abstractmethod
+    def summary(self, meaning: Meaning, label: str, first_model: Subject) -> list[tuple[str, str]]:
+        """Short phrases for what was read, each with the setting that changes it."""
+
+    @property
+    def recalibrated(self) -> "Outcome":
+        """The kind of outcome that a map's results are."""
+        return self
+
+    @property
+    def classes(self) -> tuple[str, ...] | None:
+        """What the columns of one model stand for, if it has several."""
+        return None
+
+    def confusion(self, scored: Scored) -> Floats | None:
+        """True classes by predicted ones, where a model predicts a class without any threshold."""
+        return None
+
+    def review_threshold(self, threshold: float) -> float:
+        """From where the first question's answer counts as yes, in the review lane."""
+        return threshold
+
+    def applies(self, analysis: str) -> bool:
+        return analysis in self.analyses
+
+    def serves(self, key: str) -> bool:
+        return self.kind in METRICS[key].forms
+
+    def served(self, keys: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(filter(self.serves, keys))
+
+    def term(self, key: str) -> Term:
+        return METRICS[key].forms[self.kind].term
+
+    @property
+    def terms(self) -> list[Term]:
+        return terms_for(self.kind)
+
+    @property
+    def methods(self) -> list[Method]:
+        """In the order in which near-equals are preferred."""
+        return [method for method in METHODS.values() if self.kind in method.forms]
+
+
+def outcome_for(meaning: Meaning, reading: Reading) -> Outcome:
+    return next(kind for kind in reversed(KINDS) if kind.claims(meaning, reading))(meaning.names)

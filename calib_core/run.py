@@ -1,0 +1,105 @@
+"""The one path from data and settings to a report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from calib_core.analyses.cautions import cautions, understood
+from calib_core.analyses.provenance import source_of
+from calib_core.analyses.study import Study, open_study
+from calib_core.chapters import CHAPTERS, Chapter
+from calib_core.data.opening import open_table
+from calib_core.data.roles import Guess, guess_roles
+from calib_core.data.table import Table
+from calib_core.errors import InputError, Notice
+from calib_core.progress import Progress, Steps, finish, in_turn
+from calib_core.report import Report
+from calib_core.sections.blocks import Section, without_rows
+from calib_core.sections.view import View
+from calib_core.settings import OFF, Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A study under one choice of settings, in which every guessed column is filled in."""
+
+    study: Study
+    settings: Settings
+    reading_notices: tuple[Notice, ...]
+
+    @property
+    def view(self) -> View:
+        return View(self.settings, self.study.dataset.evaluation.design.counting, self.study.outcome.nouns)
+
+    @property
+    def sections(self) -> list[str]:
+        """Those that are asked for and apply to the data."""
+        return list(filter(self.study.supports, self.settings.wanted_sections)) or ["summary"]
+
+    @property
+    def notices(self) -> list[Notice]:
+        return [*self.reading_notices, *cautions(self.study, self.settings)]
+
+    def result(self, chapter: Chapter) -> Steps[Any]:
+        return chapter.analyse(self.study, chapter.options(self.settings))
+
+
+def analyze(data: Any, **settings: Any) -> Report:
+    """Assess the predictions in a table, and return the whole report.
+
+    `data` is the path of a file, or anything with named columns of one length: a dict of arrays, or a pandas or polars
+    frame. `settings` are those in docs/settings.md, such as `label`, `models` and `bins`; columns that are not given
+    are guessed. Bad data or settings raise InputError.
+
+    >>> report = analyze({"outcome": [1, 0, 1, 0], "risk": [0.8, 0.3, 0.6, 0.1]}, sections="summary")
+    >>> first = report.to_dict()["estimates"][0]
+    >>> first["metric"], round(first["value"], 3)
+    ('brier', 0.075)
+    """
+    run = finish(open_run(data, settings))
+    try:
+        return finish(build_report(run))
+    finally:
+        run.study.cache.clear()
+
+
+def open_run(data: Any, values: Mapping[str, Any]) -> Steps[Run]:
+    settings = Settings.of(values)
+    yield Progress("Opening the file", 0)
+    table = open_table(data, settings.sheet)
+    calibration = None
+    if settings.calibration_data is not None:
+        calibration = open_table(settings.calibration_data, settings.calibration_sheet, setting="calibration_sheet")
+    elif settings.calibration_sheet:
+        message = "A calibration sheet needs a calibration file (calibration_data), which may be the same workbook."
+        raise InputError(message, setting="calibration_sheet")
+    return (yield from prepare(table, guess_roles(table, settings), calibration))
+
+
+def prepare(table: Table, guess: Guess, calibration: Table | None = None) -> Steps[Run]:
+    if guess.question:
+        raise guess.question
+    study = yield from open_study(table, guess.settings, calibration)
+    settings = replace(
+        guess.settings,
+        positive=study.dataset.meaning.positive,
+        group=guess.settings.group or (OFF,),
+        calibration_data=calibration.source if calibration else None,
+        calibration_sheet=calibration.sheet if calibration else None,
+    )
+    if study.outcome.classes:
+        study.position(settings.shown_class, "shown_class")
+    else:
+        study.position(settings.reference_model, "reference_model")
+    return Run(study, settings, (*guess.notices, *study.dataset.notices))
+
+
+def build_report(run: Run) -> Steps[Report]:
+    results = yield from in_turn(run.sections, lambda key: run.result(CHAPTERS[key]))
+    sections: list[Section] = []
+    for key, result in zip(run.sections, results, strict=True):
+        yield Progress("Laying out", len(sections) / len(results))
+        blocks = list(CHAPTERS[key].describe(result, run.view))
+        sections.append(Section(key, key.title(), blocks if run.settings.include_rows else without_rows(blocks)))
+    phrases = [phrase for phrase, _ in understood(run.study)]
+    return Report(source_of(run.study), phrases, run.notices, results, sections, run.view)

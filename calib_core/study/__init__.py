@@ -1,1 +1,0 @@
-"""Computation over a whole dataset: subjects, groups, verdicts and held-out recalibration."""
