@@ -8,15 +8,15 @@ from calib_core.analyses.cautions import cautions, understood
 from calib_core.analyses.provenance import source_of
 from calib_core.analyses.study import Study, open_study
 from calib_core.chapters import CHAPTERS, Chapter
-from calib_core.data.opening import open_table
-from calib_core.data.roles import Guess, guess_roles
-from calib_core.data.table import Table
 from calib_core.errors import InputError, Notice
 from calib_core.progress import Progress, Steps, finish, in_turn
 from calib_core.report import Report
+from calib_core.roles.guess import Guess, guess_roles
 from calib_core.sections.blocks import Section, without_rows
 from calib_core.sections.view import View
 from calib_core.settings import OFF, Settings
+from calib_core.sources.opening import open_table
+from calib_core.sources.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pyodide.ffi import to_js
 
-from calib_core.data.limits import MOST_BYTES
+from calib_core.sources.limits import MOST_BYTES
 
 from .session import Session
 

@@ -7,11 +7,11 @@ from functools import lru_cache
 import htpy as h
 from htpy import Node
 
-from calib_core.data.profile import profiles
-from calib_core.data.table import Table
 from calib_core.errors import InputError
+from calib_core.roles.profile import profiles
 from calib_core.run import Run
 from calib_core.settings import COLUMNS, COMPARING, OFF, READING, RECALIBRATION, SPECS, Settings, as_text, parsed_list
+from calib_core.sources.table import Table
 
 Choices = tuple[tuple[str, str], ...]
 # These suit only one particular file, so they are forgotten when another arrives.

@@ -13,10 +13,6 @@ import htpy as h
 
 from calib_core.analyses.recommendation import ContestOptions, contests
 from calib_core.chapters import CHAPTERS, FIRST_LOOK, Chapter
-from calib_core.data.delimited import DelimitedTable
-from calib_core.data.limits import SHRINK
-from calib_core.data.roles import guess_roles
-from calib_core.data.table import Table
 from calib_core.errors import Fix, InputError, Notice, counted, quoted
 from calib_core.production.fitting import with_origin
 from calib_core.production.saved_map import SavedMap, read_map
@@ -25,9 +21,13 @@ from calib_core.production.scored_rows import natural_extension, open_rows, writ
 from calib_core.progress import Progress, Steps
 from calib_core.report import WRITERS
 from calib_core.report.html import Renderer
+from calib_core.roles.guess import guess_roles
 from calib_core.run import Run, build_report, prepare
 from calib_core.sections.blocks import Figure
 from calib_core.settings import Settings, as_text
+from calib_core.sources.delimited import DelimitedTable
+from calib_core.sources.limits import SHRINK
+from calib_core.sources.table import Table
 
 from . import form, views
 from .examples import example

@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-from calib_core.data.limits import check_size
-from calib_core.data.opening import read_bytes
-from calib_core.data.table import Table
 from calib_core.errors import InputError, quoted
 from calib_core.progress import Progress, Steps
 from calib_core.rerun import SavedReport
+from calib_core.sources.limits import check_size
+from calib_core.sources.opening import read_bytes
+from calib_core.sources.table import Table
 
 
 class Upload:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calib_core.data.profile import profiles
-from calib_core.data.table import Table
 from calib_core.data.units import has_numeric_ids
 from calib_core.design.cells import Cells
 from calib_core.numerics.special import beta_cdf, binomial_at_least
 from calib_core.outcomes import Subject
 from calib_core.outcomes.names import Whose
+from calib_core.roles.profile import profiles
+from calib_core.sources.table import Table
 
 from .study import Study
 

@@ -6,13 +6,13 @@ from calib_core.cache import Cache, cached
 from calib_core.data.calibration_file import with_calibration_file
 from calib_core.data.forecasts import Dataset, Forecasts, columns_needed, load_dataset
 from calib_core.data.groups import Grouping, GroupOptions, read_groupings
-from calib_core.data.table import Table
 from calib_core.design.repeats import implied_ids
 from calib_core.design.sample import Scored
 from calib_core.errors import Fix, InputError, Notice, counted, listed, quoted
 from calib_core.outcomes import Outcome, Subject, outcome_for
 from calib_core.progress import Progress, Steps, each, labelled
 from calib_core.settings import SPECS, Reading, Settings
+from calib_core.sources.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from calib_core.data.limits import SHRINK
 from calib_core.errors import Fix, InputError, printable
 from calib_core.settings import as_text
+from calib_core.sources.limits import SHRINK
 
 from . import commands
 from .arguments import flag, parser

@@ -9,7 +9,6 @@ from calib_core import website
 from calib_core.analyses.evidence import VERDICTS, VerdictOptions
 from calib_core.analyses.recommendation import ContestOptions
 from calib_core.analyses.verdicts import finding_of, hear_one
-from calib_core.data.opening import read_path
 from calib_core.errors import Fix, InputError, Notice, counted, listed, printable, quoted
 from calib_core.outcomes.base import VERDICT
 from calib_core.production import load_map
@@ -21,6 +20,7 @@ from calib_core.report import WRITERS
 from calib_core.rerun import SavedReport
 from calib_core.run import Run, build_report, open_run
 from calib_core.settings import SPECS
+from calib_core.sources.opening import read_path
 
 from .console import read_standard_input, refuse_to_overwrite, with_progress, writing
 

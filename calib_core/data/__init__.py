@@ -1,1 +1,1 @@
-"""From bytes or named columns to checked forecasts."""
+"""From a table and its roles to checked forecasts."""

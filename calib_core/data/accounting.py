@@ -6,8 +6,7 @@ import numpy as np
 
 from calib_core.errors import Notice, counted, listed
 from calib_core.numerics.arrays import Bools
-
-from .table import Table
+from calib_core.sources.table import Table
 
 LINES_SHOWN = 20
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from calib_core.errors import InputError, Notice, counted, listed, quoted
 from calib_core.settings import OFF, Reading
+from calib_core.sources.cells import MISSING, is_number, label_key, spellings
+from calib_core.sources.table import Table
 
-from .cells import MISSING, is_number, label_key, spellings
 from .forecasts import Dataset, Forecasts, load_dataset
 from .labels import known_pair, read_labels
 from .overlap import Rows, find_overlap
 from .scales import ENOUGH_VALUES, NOUNS, InputRange, other_scale
-from .table import Table
 
 # In standard errors of a correlation.
 CLEAR_DIRECTION = 4

@@ -9,17 +9,17 @@ from calib_core.cache import Cache
 from calib_core.design.weights import Design
 from calib_core.errors import Fix, InputError, Notice, counted, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats, Ints
+from calib_core.roles.profile import profiles
+from calib_core.roles.vocabulary import SPLIT_ROLES
 from calib_core.settings import OFF, Reading
+from calib_core.sources.table import Table
 
 from .accounting import Ledger
 from .groups import is_measurement
 from .labels import read_labels
 from .meaning import Meaning, interpret
-from .profile import profiles
 from .scales import InputRange
-from .table import Table
 from .units import has_numeric_ids, is_frequency, read_event_counts, read_ids, read_weights, repeated
-from .vocabulary import SPLIT_ROLES
 
 IGNORE_SPLIT = Fix("Ignore the split and use every row", {"split": OFF})
 

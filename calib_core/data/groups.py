@@ -10,13 +10,13 @@ import numpy as np
 from calib_core.errors import Fix, InputError, quoted
 from calib_core.numerics.arrays import Floats, Ints, run_starts, running_total
 from calib_core.numerics.bins import mass_starts
+from calib_core.roles.profile import Profile, profiles
+from calib_core.roles.vocabulary import CODE_WORDS
 from calib_core.settings import Settings
+from calib_core.sources.limits import MOST_GROUPS, refuse_above
+from calib_core.sources.table import Table
 
 from .labels import read_labels
-from .limits import MOST_GROUPS, refuse_above
-from .profile import Profile, profiles
-from .table import Table
-from .vocabulary import CODE_WORDS
 
 MISSING_GROUP = "(missing)"
 MOST_NUMERIC_LEVELS, MOST_PERIODS = 12, 24

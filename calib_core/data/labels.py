@@ -6,10 +6,9 @@ import numpy as np
 
 from calib_core.errors import Fix, InputError, listed, quoted
 from calib_core.numerics.arrays import Bools, Ints
-
-from .cells import MISSING, MISSING_NUMBER, is_number, label_key, spellings
-from .table import Table
-from .vocabulary import KNOWN_PAIRS
+from calib_core.roles.vocabulary import KNOWN_PAIRS
+from calib_core.sources.cells import MISSING, MISSING_NUMBER, is_number, label_key, spellings
+from calib_core.sources.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,15 +7,15 @@ import numpy as np
 
 from calib_core.errors import Fix, InputError, Notice, listed, quoted
 from calib_core.numerics.arrays import Bools, Ints
+from calib_core.roles.profile import class_named, profiles, sum_to_one
+from calib_core.roles.vocabulary import CLASS_PREFIX
 from calib_core.settings import Reading
+from calib_core.sources.cells import label_key
+from calib_core.sources.limits import MOST_CLASSES, MOST_MODELS, refuse_above
+from calib_core.sources.table import Table
 
-from .cells import label_key
 from .labels import Labels, choose_event, known_pair, read_labels
-from .limits import MOST_CLASSES, MOST_MODELS, refuse_above
-from .profile import class_named, profiles, sum_to_one
 from .recipe import Recipe
-from .table import Table
-from .vocabulary import CLASS_PREFIX
 
 
 @dataclass(frozen=True, eq=False)

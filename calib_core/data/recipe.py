@@ -7,11 +7,11 @@ import numpy as np
 from calib_core.errors import Fix, InputError, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats, expit, softmax
 from calib_core.numerics.checks import ROUNDING
+from calib_core.sources.cells import spellings
+from calib_core.sources.table import Table
 
-from .cells import spellings
 from .labels import read_labels
 from .scales import InputRange
-from .table import Table
 
 RAW_SCORES = Fix("Read as raw scores", {"scale": "score"})
 

@@ -4,13 +4,12 @@ import numpy as np
 
 from calib_core.errors import Fix, InputError, quoted
 from calib_core.numerics.arrays import Bools, Floats, Ints
+from calib_core.roles import vocabulary
+from calib_core.roles.profile import Profile, profiles
 from calib_core.settings import Reading
-
-from . import vocabulary
-from .cells import MISSING
-from .limits import MOST_TOTAL_COUNT, refuse_above
-from .profile import Profile, profiles
-from .table import Table
+from calib_core.sources.cells import MISSING
+from calib_core.sources.limits import MOST_TOTAL_COUNT, refuse_above
+from calib_core.sources.table import Table
 
 
 def _refuse(table: Table, name: str, wrong: Bools, problem: str, *fixes: Fix) -> None:

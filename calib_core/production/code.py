@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from calib_core.data.cells import MISSING, spellings
 from calib_core.data.recipe import Recipe
 from calib_core.numerics.checks import ROUNDING
 from calib_core.recalibrators import Map
 from calib_core.recalibrators.formulas import Code, PythonText, SqlText, sigmoid
+from calib_core.sources.cells import MISSING, spellings
 
 from .outputs import outputs
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from calib_core.data.cells import spellings
 from calib_core.data.labels import known_pair, read_labels
 from calib_core.data.recipe import Recipe
 from calib_core.data.scales import NOUNS, InputRange, other_scale
-from calib_core.data.table import Table
 from calib_core.errors import Fix, InputError, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats
+from calib_core.sources.cells import spellings
+from calib_core.sources.table import Table
 
 
 def read_input(recipe: Recipe, table: Table, rows: Bools, scale_confirmed: bool) -> Floats:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from calib_core.data import vocabulary
 from calib_core.data.recipe import Recipe
+from calib_core.roles import vocabulary
 
 EVENT_COLUMN = "event_probability_recalibrated"
 UNIT_WORDS = vocabulary.PERCENT_WORDS | {"logit", "logits", "odds", "logodds", "lp", "linear", "margin"}

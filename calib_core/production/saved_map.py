@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from calib_core.data.delimited import DelimitedTable
-from calib_core.data.opening import open_table, read_path
 from calib_core.data.recipe import Recipe
 from calib_core.data.scales import NOUNS
-from calib_core.data.table import Table
 from calib_core.errors import InputError, quoted
 from calib_core.kinds import BINARY, CLASSES
 from calib_core.numerics.arrays import Bools, Floats
 from calib_core.numerics.decimals import as_doubles
 from calib_core.recalibrators import METHODS, Map, unchanged
 from calib_core.settings import Settings
+from calib_core.sources.delimited import DelimitedTable
+from calib_core.sources.opening import open_table, read_path
+from calib_core.sources.table import Table
 from calib_core.version import VERSION
 
 from . import code

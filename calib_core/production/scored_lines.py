@@ -10,13 +10,13 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from calib_core.data.cells import is_blank
-from calib_core.data.delimited import TOTAL, DelimitedTable
-from calib_core.data.frame import FrameTable
 from calib_core.data.recipe import Recipe
-from calib_core.data.table import Table, unique_names
 from calib_core.errors import InputError, counted, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats
+from calib_core.sources.cells import is_blank
+from calib_core.sources.delimited import TOTAL, DelimitedTable
+from calib_core.sources.frame import FrameTable
+from calib_core.sources.table import Table, unique_names
 
 
 class Scorer(Protocol):

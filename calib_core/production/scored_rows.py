@@ -8,13 +8,13 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import PurePath
 
-from calib_core.data.decoding import GZIP, decode, unzipped
-from calib_core.data.delimited import DelimitedTable
-from calib_core.data.opening import read_bytes
-from calib_core.data.workbook import SIGNATURES, Workbook, cell_text
 from calib_core.errors import InputError, listed, quoted
 from calib_core.progress import Progress, Steps, labelled
 from calib_core.report.spreadsheet import as_csv
+from calib_core.sources.decoding import GZIP, decode, unzipped
+from calib_core.sources.delimited import DelimitedTable
+from calib_core.sources.opening import read_bytes
+from calib_core.sources.workbook import SIGNATURES, Workbook, cell_text
 
 from .saved_map import SavedMap
 from .scored_lines import BATCH_ROWS, Line, ScoredLines

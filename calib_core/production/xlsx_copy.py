@@ -9,10 +9,10 @@ import xlsxwriter
 from python_calamine import CellError
 from xlsxwriter.exceptions import XlsxInputError
 
-from calib_core.data.decoding import unzipped
-from calib_core.data.workbook import Workbook
 from calib_core.errors import InputError, quoted
 from calib_core.progress import Progress, Steps
+from calib_core.sources.decoding import unzipped
+from calib_core.sources.workbook import Workbook
 
 from .scored_lines import BATCH_ROWS
 

@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from calib_core.data.cells import is_number
 from calib_core.sections.blocks import Table
+from calib_core.sources.cells import is_number
 
 from .records import of_cell
 

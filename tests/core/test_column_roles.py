@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT, class_forecasts, forecasts, notices, run, study, summary, value
 
 from calib_core import InputError, analyze
-from calib_core.data import delimited
+from calib_core.sources import delimited
 
 Y = np.array([1, 0, 1, 0, 0, 1, 0, 1, 0, 0])
 P = np.array([0.9, 0.2, 0.4, 0.6, 0.1, 0.8, 0.3, 0.7, 0.25, 0.45])

@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calib_core import InputError, analyze
-from calib_core.data import delimited
+from calib_core.sources import delimited
 
 OUTCOMES = [("0", "1"), ("-1", "1"), ("false", "TRUE"), ("No", "yes"), ("0.0", "1.0"), ("N", "Y")]
 GROUPS = ["north", "Zürich", "a, b", 'the "old" one', "x;y", "São Paulo"]

@@ -1,6 +1,6 @@
 """Checks of decoding that run both natively and in the shipped runtime, so they import nothing else."""
 
-from calib_core.data.opening import read_bytes
+from calib_core.sources.opening import read_bytes
 
 WESTERN = ["€50k+", "Zürich", "é", "½", "£", "±5", "µg"]
 OTHER = ["М", "≥65", "Ж", "東京", "→", "😀"]

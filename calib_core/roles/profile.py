@@ -8,11 +8,11 @@ import numpy as np
 from calib_core.cache import cached
 from calib_core.numerics.arrays import Floats
 from calib_core.numerics.checks import ROUNDING
+from calib_core.sources.cells import MISSING, label_key
+from calib_core.sources.delimited import parse_cells
+from calib_core.sources.table import UNNAMED, Table
 
 from . import vocabulary
-from .cells import MISSING, label_key
-from .delimited import parse_cells
-from .table import UNNAMED, Table
 
 
 @dataclass(eq=False)

@@ -7,11 +7,11 @@ from typing import Any
 
 from calib_core.errors import Fix, InputError, Notice, listed, quoted
 from calib_core.settings import COLUMNS, OFF, SPECS, Settings
+from calib_core.sources.table import Table
 
 from . import vocabulary as known
 from .profile import Profile, class_named, profiles, sum_to_one
 from .suitability import check_suitability
-from .table import Table
 
 COLUMN_KEYS = [key for key, spec in SPECS.items() if spec.group == COLUMNS and spec.kind == "column"]
 MOST_FIXES = 6

@@ -1,0 +1,1 @@
+"""From a file, bytes or named columns to a table. There is one reader for each format."""
