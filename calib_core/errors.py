@@ -22,12 +22,28 @@ class Notice:
 
 
 class InputError(ValueError):
-    """The data or the settings cannot be used as they are. `setting` names the one at fault."""
+    """The data or the settings cannot be used as they are, or a guess about them could mislead.
 
-    def __init__(self, message: str, *fixes: Fix, setting: str | None = None) -> None:
+    The message says what is wrong. Each of `fixes` has a `label` and the `settings` that would resolve it, so a
+    question is answered by calling again with one of them. `setting` names the setting at fault. Where one cell is at
+    fault, `column` names its column and `row` counts the table's rows from 0. Each is None if it does not apply.
+
+    >>> from calib_core import analyze
+    >>> try:
+    ...     analyze({"outcome": ["sick", "well", "well"], "risk": [0.8, 0.3, 0.1]})
+    ... except InputError as error:
+    ...     error.setting, [fix.settings for fix in error.fixes]
+    ('positive', [{'positive': 'sick'}, {'positive': 'well'}])
+    """
+
+    def __init__(
+        self, message: str, *fixes: Fix, setting: str | None = None, column: str | None = None, row: int | None = None
+    ) -> None:
         super().__init__(message)
         self.fixes = fixes
         self.setting = setting
+        self.column = column
+        self.row = row
 
 
 class Undefined(ArithmeticError):

@@ -15,9 +15,8 @@ from calib_core.sources.table import Table
 def _refuse(table: Table, name: str, wrong: Bools, problem: str, *fixes: Fix) -> None:
     if wrong.any():
         row = int(wrong.argmax())
-        raise InputError(
-            f"Column {quoted(name)}, {table.place(row)}: {table.numbers(name)[row]:.10g} {problem}.", *fixes
-        )
+        message = f"Column {quoted(name)}, {table.place(row)}: {table.numbers(name)[row]:.10g} {problem}."
+        raise InputError(message, *fixes, column=name, row=row)
 
 
 def is_frequency(settings: Reading) -> bool:

@@ -24,6 +24,7 @@ class Guess:
     settings: Settings
     notices: list[Notice] = field(default_factory=list)
     question: InputError | None = None
+    reasons: dict[str, str] = field(default_factory=dict)
 
 
 def guess_roles(table: Table, settings: Settings) -> Guess:

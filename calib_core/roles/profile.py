@@ -1,5 +1,6 @@
 """What a look at a column's name and a few hundred of its cells says about it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -93,6 +94,19 @@ def class_named(column: str, labels: frozenset[str]) -> tuple[str, str] | None:
             if spelt and not spelt.isdigit() and (text == spelt or marked):
                 return column[: match.start("label")].casefold() if match else "", by_words[spelt]
     return None
+
+
+def stray_labels(counts: Mapping[str, int]) -> list[str]:
+    """The labels that keep an outcome from having two values, such as a 9 among 0 and 1. Classes have none."""
+    if not 2 < len(counts) <= 6:
+        return []
+    pair = next((pair for pair in vocabulary.KNOWN_PAIRS if all(key in counts for key in pair)), None)
+    usual = pair or sorted(counts, key=counts.__getitem__)[-2:]
+    strays = [key for key in counts if key not in usual]
+    share = sum(counts[key] for key in strays) / sum(counts.values())
+    # A 2 or a 3 may be the next class; a 9 or a 0.5 is not.
+    is_odd = pair is not None and "2" not in strays
+    return strays if share <= (0.35 if is_odd else 0.1) else []
 
 
 def sum_to_one(columns: list[Profile]) -> bool:
