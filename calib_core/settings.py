@@ -92,6 +92,9 @@ class Reading:
     )
     repeats: str = _choice(READING, "Repeated rows", "Rows that look like copies of one case.", "link", "ignore")
     sheet: str | None = _setting(None, READING, "Sheet", "The sheet of a workbook.", "text")
+    missing: tuple[str, ...] | None = _setting(
+        None, READING, "Missing codes", "Further codes that mean missing, such as 9 or VOID.", "text", many=True
+    )
 
     def column(self, key: str) -> str | None:
         name = getattr(self, key)
@@ -105,6 +108,10 @@ class Reading:
 @dataclass(frozen=True)
 class Settings(Reading):
     date_order: str = _choice(READING, "Date order", "How to read 01/02/2024.", "auto", "day_first", "month_first")
+    join: Any = _setting(None, READING, "Second file", "More columns for the same rows, such as the outcomes.", "data")
+    join_on: tuple[str, ...] | None = _setting(
+        None, READING, "Join on", "Key columns of both files. Without keys, rows pair by position.", "text", many=True
+    )
 
     binning: str = _choice(BINS, "Binning", "How bins are cut.", *SCHEMES, common=True)
     bins: int = _number(10, BINS, "Number of bins", "For equal width and equal mass.", 1, MOST_BINS, common=True)
