@@ -67,5 +67,6 @@ class SavedReport:
         now = source_of(run.study)
         return [
             ("file", self.source.get("sha256"), now.sha256),
+            ("second file", self.source.get("join_sha256"), now.join_sha256),
             ("calibration file", self.source.get("calibration_sha256"), now.calibration_sha256),
         ]

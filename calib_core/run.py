@@ -15,6 +15,8 @@ from calib_core.roles.guess import Guess, guess_roles
 from calib_core.sections.blocks import Section, without_rows
 from calib_core.sections.view import View
 from calib_core.settings import OFF, Settings
+from calib_core.sources.joining import combined
+from calib_core.sources.missing_codes import code_notices, without_codes
 from calib_core.sources.opening import open_table
 from calib_core.sources.table import Table
 
@@ -66,7 +68,7 @@ def analyze(data: Any, **settings: Any) -> Report:
 def open_run(data: Any, values: Mapping[str, Any]) -> Steps[Run]:
     settings = Settings.of(values)
     yield Progress("Opening the file", 0)
-    table = open_table(data, settings.sheet)
+    table = yield from combined(open_table(data, settings.sheet), settings, _second_file(settings))
     calibration = None
     if settings.calibration_data is not None:
         calibration = open_table(settings.calibration_data, settings.calibration_sheet, setting="calibration_sheet")
@@ -76,14 +78,25 @@ def open_run(data: Any, values: Mapping[str, Any]) -> Steps[Run]:
     return (yield from prepare(table, guess_roles(table, settings), calibration))
 
 
+def _second_file(settings: Settings) -> Table | None:
+    try:
+        return None if settings.join is None else open_table(settings.join, setting="join")
+    except InputError as error:
+        raise InputError(f"In the second file: {error}", setting="join") from error
+
+
 def prepare(table: Table, guess: Guess, calibration: Table | None = None) -> Steps[Run]:
     if guess.question:
         raise guess.question
+    # Where a missing code applies depends on each column's role, which is only now settled.
+    table = without_codes(table, guess.settings)
+    calibration = without_codes(calibration, guess.settings) if calibration else None
     study = yield from open_study(table, guess.settings, calibration)
     settings = replace(
         guess.settings,
         positive=study.dataset.meaning.positive,
         group=guess.settings.group or (OFF,),
+        join=table.second.source if table.second else None,
         calibration_data=calibration.source if calibration else None,
         calibration_sheet=calibration.sheet if calibration else None,
     )
@@ -91,7 +104,7 @@ def prepare(table: Table, guess: Guess, calibration: Table | None = None) -> Ste
         study.position(settings.shown_class, "shown_class")
     else:
         study.position(settings.reference_model, "reference_model")
-    return Run(study, settings, (*guess.notices, *study.dataset.notices))
+    return Run(study, settings, (*guess.notices, *code_notices(table, settings), *study.dataset.notices))
 
 
 def build_report(run: Run) -> Steps[Report]:

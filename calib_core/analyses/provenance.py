@@ -9,6 +9,7 @@ from calib_core.outcomes.base import VERDICT
 from calib_core.progress import Steps
 from calib_core.recalibrators import Method
 from calib_core.settings import Settings
+from calib_core.sources.joining import LINES_NAMED, lines_text
 
 from .cautions import understood
 from .recommendation import ContestOptions, methods_to_try, plan_for
@@ -33,6 +34,7 @@ class Source:
     rows_used: int
     left_out: tuple[LeftOut, ...]
     calibration_sha256: str | None
+    join_sha256: str | None
 
 
 @dataclass(frozen=True)
@@ -63,15 +65,24 @@ class Provenance:
 
 def source_of(study: Study) -> Source:
     dataset, ledger = study.dataset, study.dataset.ledger
+    table = dataset.table
+    unjoined = [
+        LeftOut(
+            entry.reason, len(entry.lines), tuple(entry.lines[:LINES_NAMED].tolist()), lines_text(table, entry.lines)
+        )
+        for entry in table.set_aside
+    ]
+    unused = [
+        LeftOut(entry.reason, entry.rows, entry.first_lines, ledger.lines_text(entry)) for entry in ledger.left_out
+    ]
     return Source(
-        name=dataset.table.source,
-        sha256=dataset.table.sha256,
-        rows_read=len(ledger.kept),
+        name=table.source,
+        sha256=table.sha256,
+        rows_read=len(ledger.kept) + sum(entry.rows for entry in unjoined),
         rows_used=int(ledger.kept.sum()),
-        left_out=tuple(
-            LeftOut(entry.reason, entry.rows, entry.first_lines, ledger.lines_text(entry)) for entry in ledger.left_out
-        ),
+        left_out=(*unjoined, *unused),
         calibration_sha256=dataset.calibration_table.sha256 if dataset.calibration_table else None,
+        join_sha256=table.second.sha256 if table.second else None,
     )
 
 

@@ -33,6 +33,7 @@ REPORT_FORMATS = {
     ".html": "html",
     ".htm": "html",
 }
+FILE_SETTINGS = [key for key, spec in SPECS.items() if spec.kind == "data"]
 MAP_FORMATS = {".json": "json", ".py": "py", ".sql": "sql"}
 
 
@@ -58,10 +59,11 @@ def _run(arguments: Namespace) -> tuple[Run, Notice | None]:
     saved_report = SavedReport({})
     if arguments.settings:
         saved_report = SavedReport.read(read_path(arguments.settings), arguments.settings.name)
-        # A report keeps only the name of its calibration file, which is looked for beside the data.
-        if name := saved_report.settings.get("calibration_data"):
-            given.setdefault("calibration_data", Path(arguments.file).parent / Path(str(name)).name)
-    refuse_to_overwrite(arguments.output, arguments.file, arguments.settings, given.get("calibration_data"))
+        # A report keeps only the names of its further files, which are looked for beside the data.
+        for key in FILE_SETTINGS:
+            if name := saved_report.settings.get(key):
+                given.setdefault(key, Path(arguments.file).parent / Path(str(name)).name)
+    refuse_to_overwrite(arguments.output, arguments.file, arguments.settings, *map(given.get, FILE_SETTINGS))
     data = read_standard_input(arguments.output) if arguments.file == "-" else arguments.file
     run = with_progress(open_run(data, saved_report.settings | given))
     for notice in saved_report.differences(run):

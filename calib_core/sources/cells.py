@@ -70,7 +70,7 @@ def spellings(label: str) -> tuple[str, ...]:
     """The keys under which other tools may write the same label."""
     key = label_key(label)
     alike = (("1", "1.0", "true"), ("0", "0.0", "false"))
-    return next((own for own in alike if key in own), (key, f"{key}.0") if key.lstrip("-").isdigit() else (key,))
+    return next((keys for keys in alike if key in keys), (key, f"{key}.0") if key.lstrip("-").isdigit() else (key,))
 
 
 def label_key(text: str) -> str:

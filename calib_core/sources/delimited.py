@@ -3,7 +3,6 @@
 import csv
 import hashlib
 import io
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +13,10 @@ import numpy as np
 from calib_core.errors import InputError, Notice, quoted
 from calib_core.numerics.arrays import Floats, Ints
 
-from .cells import decimal_mark, is_blank, is_number, parse_number
+from .cells import decimal_mark, is_blank, is_number
 from .layout import Record, find_layout, read_records, too_many_cells
 from .limits import MOST_ROWS, SHRINK, refuse_above
-from .table import Levels, Numbers, Table, Texts, unique_names
+from .table import Levels, Numbers, Table, Texts, parse_cells, unique_names
 
 CHUNK_CHARACTERS = 500_000
 TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|average|mean|overall|all", re.IGNORECASE)
@@ -106,16 +105,45 @@ class DelimitedTable(Table):
         ]
         self.preview = {name: [row[k].strip() for row in rows] for k, name in enumerate(self.names[:width])}
         self.short_columns = {name for name, cells in self.preview.items() if max(map(len, cells), default=0) == 1}
-        own = {name: decimal_mark(cells) for name, cells in self.preview.items()}
-        shown = {own[self.names[k]] for k in self.layout.numeric_columns if k < width} - {None}
+        marks = {name: decimal_mark(cells) for name, cells in self.preview.items()}
+        shown = {marks[self.names[k]] for k in self.layout.numeric_columns if k < width} - {None}
         self.file_mark = shown.pop() if len(shown) == 1 else None
-        self.marks = {name: mark or self.file_mark for name, mark in own.items()}
+        self.marks = {name: mark or self.file_mark for name, mark in marks.items()}
 
     def _is_row(self, cells: list[str]) -> bool:
         return not is_blank(cells) and cells != self.layout.written_header
 
     def _padded(self, cells: list[str]) -> list[str]:
         return cells + [""] * (len(self.names) - len(cells))
+
+    @cached_property
+    def lines(self) -> Ints:  # type: ignore[override]
+        """Parsing any column sets this."""
+        list(self.parse(self.names[:1], []))
+        return self.lines
+
+    def cells(self, rows: Ints) -> dict[str, list[str]]:
+        lines = self.lines[rows].tolist()
+        found = {line: self._record_at(start) for line, start in self._starts(sorted(set(lines)))}
+        return {name: [found[line][k].strip() for line in lines] for k, name in enumerate(self.names)}
+
+    def _starts(self, lines: list[int]) -> Iterator[tuple[int, int]]:
+        """Where each of these rising lines begins. Far ones are reached a stretch at a time."""
+        position, line = 0, 1
+        for wanted in lines:
+            for stretch in (100_000, 2000):
+                while line + (passed := self.text.count("\n", position, position + stretch)) < wanted:
+                    position, line = position + stretch, line + passed
+            while line < wanted:
+                position, line = self._after_line(position), line + 1
+            yield wanted, position
+
+    def _record_at(self, position: int) -> list[str]:
+        def lines(start: int) -> Iterator[str]:
+            while start < self.stop:
+                yield self.text[start : (start := self._after_line(start))]
+
+        return self._padded(next(csv.reader(lines(position), delimiter=self.delimiter, skipinitialspace=True)))
 
     def parse(self, numbers: list[str], texts: list[str]) -> Iterator[float]:
         levels = {name: Levels() for name in texts}
@@ -180,7 +208,7 @@ class DelimitedTable(Table):
         return Batch(
             np.arange(line, line + len(parsed), dtype=np.int32),
             {name: Numbers(parsed[self._field(name)].copy()) for name in numbers},
-            {name: own if name in self.short_columns else own.tolist() for name, own in cells.items()},
+            {name: column if name in self.short_columns else column.tolist() for name, column in cells.items()},
             end,
             line + len(parsed),
         )
@@ -256,18 +284,3 @@ class DelimitedTable(Table):
                 and all(is_number(cells[k]) for k in numeric if k < len(cells))
             ):
                 raise InputError(f"A quotation mark on line {record.first_line} is not closed before the next row.")
-
-
-def parse_cells(cells: Sequence[str], mark: str | None) -> Numbers:
-    values, unreadable = [], []
-    for row, cell in enumerate(cells):
-        try:
-            if "_" in cell or (mark == "," and "." in cell):
-                raise ValueError
-            values.append(float(cell.replace(",", ".") if mark == "," else cell))
-        except ValueError:
-            value = parse_number(cell, mark)
-            values.append(math.nan if value is None else value)
-            if value is None:
-                unreadable.append((row, cell))
-    return Numbers(np.array(values, float), unreadable[:1], len(unreadable))

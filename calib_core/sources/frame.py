@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from calib_core.errors import InputError
-from calib_core.numerics.arrays import thinned
+from calib_core.numerics.arrays import Ints, thinned
 from calib_core.numerics.decimals import as_doubles, is_narrow
 
 from .cells import decimal_mark
-from .delimited import parse_cells
 from .limits import MOST_ROWS, SHRINK, refuse_above
-from .table import IN_MEMORY, PREVIEW_ROWS, Levels, Numbers, Table, Texts, unique_names
+from .table import IN_MEMORY, PREVIEW_ROWS, Levels, Numbers, Table, Texts, parse_cells, unique_names
 
 
 def _as_text(values: np.ndarray) -> list[str]:
@@ -56,10 +55,7 @@ class FrameTable(Table):
         self.names = unique_names([str(key) for key in keys])
         self.columns = dict(zip(self.names, columns, strict=True))
         self.lines = np.arange(1, size + 1, dtype=np.int32)
-        shown = thinned(size, PREVIEW_ROWS)
-        self.preview = {
-            name: [cell.strip() for cell in _as_text(column[shown])] for name, column in self.columns.items()
-        }
+        self.preview = self.cells(np.arange(size)[thinned(size, PREVIEW_ROWS)])
         self.marks = {name: decimal_mark(cells) for name, cells in self.preview.items()}
 
     @cached_property
@@ -70,6 +66,9 @@ class FrameTable(Table):
             content = column.astype("<f8").tobytes() if numeric else ascii(_as_text(column)).encode()
             digest.update(ascii(name).encode() + content)
         return digest.hexdigest()
+
+    def cells(self, rows: Ints) -> dict[str, list[str]]:
+        return {name: [cell.strip() for cell in _as_text(column[rows])] for name, column in self.columns.items()}
 
     def parse(self, numbers: list[str], texts: list[str]) -> Iterator[float]:
         for name in numbers:

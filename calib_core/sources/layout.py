@@ -58,7 +58,7 @@ def _usual_width(records: list[Record]) -> tuple[int, int]:
     return widths.most_common(1)[0] if widths else (0, 0)
 
 
-def _choose_delimiter(head: str) -> str:
+def _choose_delimiter(head: str) -> str | None:
     """Among delimiters that give regular rows, the one that gives most numbers: 1;0,5 is not split at its comma."""
     scores = {}
     for delimiter in DELIMITERS:
@@ -69,10 +69,7 @@ def _choose_delimiter(head: str) -> str:
         scores[delimiter] = (regular, sum(map(is_number, cells)))
     most_regular = max(regular for regular, _ in scores.values())
     if not most_regular:
-        raise InputError(
-            "Only one column was found. An outcome and a prediction are needed, separated by a comma, "
-            "a semicolon or a tab."
-        )
+        return None
     return max((d for d in DELIMITERS if scores[d][0] > most_regular / 2), key=lambda d: scores[d][1])
 
 
@@ -121,10 +118,10 @@ def find_layout(text: str, delimiter: str | None, lone_column: str | None) -> La
     if lone_column and (layout := _one_column(head, lone_column)):
         return layout
     delimiter = delimiter or _choose_delimiter(head)
-    records = read_records(head, delimiter, HEAD_RECORDS)
+    records = read_records(head, delimiter, HEAD_RECORDS) if delimiter else []
     width, _ = _usual_width(records)
-    if not width:
-        raise InputError("Only one column was found. An outcome and a prediction are needed.")
+    if not (delimiter and width):
+        return _any_one_column(head)
     refuse_above(MOST_COLUMNS, width, "columns", "Keep only the columns that you need.")
     judge = _Judge(records, width)
     above: list[tuple[tuple[bool, int, int, int], Record]] = []
@@ -141,9 +138,8 @@ def find_layout(text: str, delimiter: str | None, lone_column: str | None) -> La
     rank, heading = max(above, key=lambda entry: entry[0], default=((False,), records[0]))
     if not rank[0] or (heading.filled < 2 and width > 2):
         first = next(record for record in records if len(record.cells) > 1)
-        notice = Notice("info", f"No header was found, so line {first.first_line} is read as the first row.")
         rows = [record for record in records if record.first_line >= first.first_line]
-        return Layout(delimiter, [""] * width, [], first.first_line - 1, rows, judge.numeric, [notice])
+        return Layout(delimiter, [""] * width, [], first.first_line - 1, rows, judge.numeric, [_no_header(first)])
     rows = [record for record in records if record.first_line > heading.first_line]
     notices = []
     if skipped := sum(record.first_line < heading.first_line for record in records):
@@ -164,6 +160,21 @@ def _one_column(head: str, name: str) -> Layout | None:
         return None
     delimiter = ";" if any("," in row.cells[0] for row in rows) or "," in name else ","
     return Layout(delimiter, heading.cells, heading.cells, heading.last_line, rows, [0], [])
+
+
+def _any_one_column(head: str) -> Layout:
+    """Half of a table, to be joined to another file. A first line that is no number and never recurs is its header."""
+    records = read_records(head, ",", HEAD_RECORDS)
+    if not records:
+        raise InputError("No table was found in this text.")
+    first, *rows = records
+    if parse_number(first.cells[0]) is None and all(row.cells != first.cells for row in rows):
+        return Layout(",", first.cells[:1], first.cells, first.last_line, rows, [0], [])
+    return Layout(",", [""], [], first.first_line - 1, records, [0], [_no_header(first)])
+
+
+def _no_header(first: Record) -> Notice:
+    return Notice("info", f"No header was found, so line {first.first_line} is read as the first row.")
 
 
 def _not_read(count: int) -> str:

@@ -1,5 +1,6 @@
 """Named columns, whatever they came from. A column is parsed when first needed, and kept."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -11,7 +12,7 @@ from calib_core.cache import Cache
 from calib_core.errors import InputError, Notice, listed, quoted
 from calib_core.numerics.arrays import Floats, Ints
 
-from .cells import is_ambiguous
+from .cells import is_ambiguous, parse_number
 from .limits import MOST_COLUMNS, refuse_above
 
 PREVIEW_ROWS = 600
@@ -34,6 +35,27 @@ class Texts:
     codes: Ints
     levels: list[str]
 
+    def take(self, rows: Ints) -> "Texts":
+        used, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Texts(codes, [self.levels[code] for code in used.tolist()])
+
+    def as_numbers(self, mark: str | None) -> Numbers:
+        levels = parse_cells(self.levels, mark)
+        is_unreadable = np.zeros(len(self.levels), bool)
+        for code in np.flatnonzero(np.isnan(levels.values)).tolist():
+            is_unreadable[code] = parse_number(self.levels[code], mark) is None
+        rows = np.flatnonzero(is_unreadable[self.codes])
+        first = [(row, self.levels[self.codes[row]]) for row in rows[:1].tolist()]
+        return Numbers(levels.values[self.codes], first, len(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class SetAside:
+    """Lines of the file that are not among the table's rows, and why."""
+
+    reason: str
+    lines: Ints
+
 
 class Levels(dict[str, int]):
     """Numbers each text as it is first seen."""
@@ -54,7 +76,10 @@ class Levels(dict[str, int]):
 
 
 class Table(ABC):
-    """`preview` holds cells from all through the table, as text, for guessing what each column is."""
+    """`preview` holds cells from all through the table, as text, for guessing what each column is.
+
+    `orders` has the categories of each column whose source puts them in an order. `second` is a joined file.
+    """
 
     names: list[str]
     preview: dict[str, list[str]]
@@ -68,12 +93,24 @@ class Table(ABC):
         self.sheets: list[str] = []
         self.sheet: str | None = None
         self.notices: list[Notice] = []
+        self.orders: dict[str, list[str]] = {}
+        self.second: Table | None = None
+        self.set_aside: list[SetAside] = []
         self.parsed_numbers: dict[str, Numbers] = {}
         self.parsed_texts: dict[str, Texts] = {}
 
     @property
     @abstractmethod
     def sha256(self) -> str: ...
+
+    @property
+    def original(self) -> "Table":
+        """The file as it was opened, before any join or missing codes."""
+        return self
+
+    @abstractmethod
+    def cells(self, rows: Ints) -> dict[str, list[str]]:
+        """These rows of every column, as text. Rows count from 0."""
 
     @abstractmethod
     def parse(self, numbers: list[str], texts: list[str]) -> Iterator[float]:
@@ -115,11 +152,28 @@ class Table(ABC):
 
     def find(self, name: str, setting: str | None = None) -> str:
         """The column of this name, whatever its letter case."""
-        matches = [name] if name in self.names else [own for own in self.names if own.casefold() == name.casefold()]
+        matches = (
+            [name] if name in self.names else [column for column in self.names if column.casefold() == name.casefold()]
+        )
         if len(matches) != 1:
             columns = listed(map(quoted, self.names), 20)
             raise InputError(f"There is no column {quoted(name)}. The columns are {columns}.", setting=setting)
         return matches[0]
+
+
+def parse_cells(cells: Sequence[str], mark: str | None) -> Numbers:
+    values, unreadable = [], []
+    for row, cell in enumerate(cells):
+        try:
+            if "_" in cell or (mark == "," and "." in cell):
+                raise ValueError
+            values.append(float(cell.replace(",", ".") if mark == "," else cell))
+        except ValueError:
+            value = parse_number(cell, mark)
+            values.append(math.nan if value is None else value)
+            if value is None:
+                unreadable.append((row, cell))
+    return Numbers(np.array(values, float), unreadable[:1], len(unreadable))
 
 
 UNNAMED = re.compile(r"column \d+")

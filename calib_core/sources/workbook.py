@@ -26,7 +26,7 @@ def _reading() -> Iterator[None]:
 
 
 class Workbook:
-    """`setting` is the one that chooses among its sheets."""
+    """`setting` is the one that chooses among its sheets. A second file has no such setting."""
 
     def __init__(self, data: bytes, source: str, setting: str = "sheet") -> None:
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -45,6 +45,8 @@ class Workbook:
             return cells.to_python(skip_empty_area=False, preserve_errors=preserve_errors)
 
     def choices(self, sheets: list[str]) -> tuple[Fix, ...]:
+        if not self.setting.endswith("sheet"):
+            return ()
         return tuple(Fix(f"Read {quoted(name)}", {self.setting: name}) for name in sheets[:8])
 
     def table(self, sheet: str | None, lone_column: str | None = None) -> DelimitedTable:
