@@ -30,7 +30,7 @@ class Scores:
     constant: float
 
 
-def _own_loss(loss: Loss, rate: Floats) -> Floats:
+def _calibrated_loss(loss: Loss, rate: Floats) -> Floats:
     """The mean loss of predicting `rate` where that is the event rate."""
     if_non_event, if_event = loss(rate)
     return (1 - rate) * if_non_event + rate * if_event
@@ -39,8 +39,8 @@ def _own_loss(loss: Loss, rate: Floats) -> Floats:
 @cached()
 def _scores(sample: Sample, loss: Loss) -> Scores:
     tally, fit = sample.tally, sample.isotonic_fit
-    recalibrated = dot(fit.weight, _own_loss(loss, fit.rate)) / tally.total
-    return Scores(tally.mean(*loss(tally.p)), recalibrated, float(_own_loss(loss, np.array(tally.rate))))
+    recalibrated = dot(fit.weight, _calibrated_loss(loss, fit.rate)) / tally.total
+    return Scores(tally.mean(*loss(tally.p)), recalibrated, float(_calibrated_loss(loss, np.array(tally.rate))))
 
 
 def _gain_interval(sample: Sample, loss: Loss, value: float, rival: Floats, options: Options) -> Interval:
@@ -112,7 +112,7 @@ def _decomposition(suffix: str, label: str, score: str, loss: Loss) -> tuple[Met
     def uncertainty(sample: Sample, options: Options) -> Point:
         def interval() -> Interval:
             (low,), (high,) = wilson(Cells.whole(sample).rate, rows_behind_the_rate(sample), options.resampling.z)
-            losses = _own_loss(loss, np.array([low, high, min(max(0.5, low), high)]))
+            losses = _calibrated_loss(loss, np.array([low, high, min(max(0.5, low), high)]))
             return Interval(losses.min(), losses.max(), "Wilson, on the event rate")
 
         return Point(_scores(sample, loss).constant, interval)

@@ -31,16 +31,20 @@ def render(report: Contents) -> str:
                 h.h1["Calibration report"],
                 h.p(".lead")[report.subject],
                 h.p(".note")[f"Calibration Calculator {VERSION}. Input SHA-256 ", h.code[source.sha256]],
-                h.nav(aria_label="Sections")[[h.a(href=f"#{own.key}")[own.title] for own in sections]],
+                h.nav(aria_label="Sections")[[h.a(href=f"#{section.key}")[section.title] for section in sections]],
             ],
             h.main[
                 h.div(".notices")[renderer.blocks(report.notices)],
-                [h.section(".blocks", id=own.key)[h.h2[own.title], renderer.blocks(own.blocks)] for own in sections],
+                [
+                    h.section(".blocks", id=section.key)[h.h2[section.title], renderer.blocks(section.blocks)]
+                    for section in sections
+                ],
             ],
             h.script[Markup(charts)],
         ],
     ]
-    return str(page)
+    # str(page) would be Markup, which escapes whatever a caller adds to it.
+    return "".join(page.iter_chunks())
 
 
 def framed(document: str) -> str:

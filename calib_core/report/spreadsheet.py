@@ -35,13 +35,16 @@ def of_report(report: dict[str, Any]) -> str:
     """The estimates; then, in the same columns, the verdicts, the row accounting and the notices."""
     source = report["input"]
     rows = [*report["estimates"]]
-    rows += [own | {"metric": "verdict", "note": f"{own['verdict']}: {own['text']}"} for own in report["verdicts"]]
+    rows += [
+        verdict | {"metric": "verdict", "note": f"{verdict['verdict']}: {verdict['text']}"}
+        for verdict in report["verdicts"]
+    ]
     rows += [{"metric": key, "value": source[key]} for key in ("rows_read", "rows_used")]
     rows += [
-        {"metric": "rows_left_out", "value": own["rows"], "note": f"{own['reason']}: {own['where']}"}
-        for own in source["left_out"]
+        {"metric": "rows_left_out", "value": entry["rows"], "note": f"{entry['reason']}: {entry['where']}"}
+        for entry in source["left_out"]
     ]
-    rows += [{"metric": "notice", "note": own["text"]} for own in report["notices"]]
+    rows += [{"metric": "notice", "note": notice["text"]} for notice in report["notices"]]
     rows += [{"metric": "sha256", "note": source["sha256"]}, {"metric": "version", "note": report["version"]}]
     return as_csv([COLUMNS, *([row.get(key) for key in COLUMNS] for row in rows)])
 

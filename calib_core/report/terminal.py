@@ -24,7 +24,9 @@ def _cell(cell: Cell, style: Style, notes: Footnotes) -> str:
     if isinstance(cell, Number | Estimate):
         value, *details = number_parts(cell, style)
         detail, mark = "; ".join(filter(None, details)), notes.mark(cell)
-        return value + f" ({detail})" * bool(detail) + f" [{mark}]" * bool(mark)
+        if detail:
+            value += f" ({detail})"
+        return f"{value} [{mark}]" if mark else value
     if isinstance(cell, Verdict):
         return verdict_label(cell.verdict)
     return cell.label if isinstance(cell, Term) else printable(cell or "")
@@ -54,7 +56,7 @@ def _paragraphs(blocks: Sequence[Block], style: Style) -> Iterator[str]:
             case Notice():
                 yield _wrapped(f"{'Warning' if block.level == 'warning' else 'Note'}: {block.text}", "  ")
             case Verdict():
-                whose = f"{block.title}: " * bool(block.title)
+                whose = f"{block.title}: " if block.title else ""
                 yield _wrapped(f"{whose}{verdict_label(block.verdict).upper()}. {block.text}", "  ")
 
 
