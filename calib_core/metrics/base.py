@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, Never
 
 from numpy.typing import ArrayLike
 
@@ -17,7 +17,7 @@ from calib_core.help import metric_help
 from calib_core.kinds import BINARY, SCORES
 from calib_core.numerics.arrays import odds_times
 from calib_core.numerics.bins import Binning
-from calib_core.numerics.checks import check_choice, check_number, check_type
+from calib_core.numerics.checks import check_choice, check_keywords, check_number, check_type
 from calib_core.numerics.decimals import as_doubles
 from calib_core.numerics.resampling import Resampling
 
@@ -141,7 +141,14 @@ class Form:
 
 @dataclass(eq=False, repr=False)
 class Metric:
-    """One key, with a form for each kind of outcome that it serves. `term` is that of the first."""
+    """One key, with a form for each kind of outcome that it serves. `term` is that of the first.
+
+    Call it with outcomes `y` of shape (n,), and predictions `p` of shape (n,) or, for K classes, (n, K). Each metric's
+    own help gives its formula and its other parameters. METRICS holds them all by key.
+
+    >>> METRICS["brier"]([0, 1], [0.5, 0.5]), METRICS["brier"].term.direction
+    (0.25, 'lower')
+    """
 
     term: Term
     forms: dict[str, Form] = field(default_factory=dict)
@@ -162,6 +169,7 @@ class Metric:
         frequency: bool = False,
         ids: ArrayLike | None = None,
         options: Options = Options(),
+        **unknown: Never,
     ) -> Measure:
         """The value with its interval, standard error and noise floor. The parameters are those of the metric itself.
 
@@ -170,6 +178,7 @@ class Metric:
         >>> found.value, round(found.low, 3), round(found.high, 3)
         (0.8, 0.49, 0.943)
         """
+        check_keywords(unknown, ("weight", "frequency", "ids", "options"))
         check_type("options", options, Options)
         scored = checked_rows(y, p, weight, frequency, ids, any_scale=SCORES in self.forms)
         if scored.kind not in self.forms:
@@ -185,13 +194,12 @@ class Metric:
         p: ArrayLike,
         weight: ArrayLike | None = None,
         *,
-        frequency: bool = False,
-        ids: ArrayLike | None = None,
         options: Options = Options(),
+        **design: Any,
     ) -> float | None:
-        """The value alone; None where it is undefined."""
+        """The value alone; None where it is undefined. `design` is `frequency` and `ids`, as in `measure`."""
         check_type("options", options, Options)
-        return self.measure(y, p, weight, frequency=frequency, ids=ids, options=replace(options, intervals=False)).value
+        return self.measure(y, p, weight, options=replace(options, intervals=False), **design).value
 
 
 METRICS: dict[str, Metric] = {}

@@ -1,12 +1,13 @@
 """The boundary for callers who bring plain arrays."""
 
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calib_core.errors import InputError, listed
+from calib_core.errors import InputError, listed, quoted
 
 from .arrays import Floats
 from .decimals import as_doubles
@@ -17,6 +18,12 @@ ROUNDING = 1e-5
 def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     if not isinstance(value, str | Real | np.bool_) or value not in choices:
         raise InputError(f"{name} must be {listed(map(repr, choices), last='or')}, not {value!r}.")
+
+
+def check_keywords(given: Iterable[str], known: Sequence[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise InputError(f"There is no option {quoted(name)}. The options are {listed(known)}.")
 
 
 def check_type(name: str, value: object, wanted: type) -> None:

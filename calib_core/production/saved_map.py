@@ -32,7 +32,18 @@ KIND, SCHEMA = "calibration-map", 1
 
 @dataclass(frozen=True, eq=False)
 class SavedMap:
-    """`classes` is None for a binary map. `origin` describes the fit, and takes no part in applying it."""
+    """A recalibration that knows how to read its input. `load_map` opens one.
+
+    `classes` names the columns of a multiclass map's result, and is None for a binary map. `origin` describes the fit,
+    and takes no part in applying it.
+
+    In these examples, map.json is from `calib fit risks.csv --recalibration intercept -o map.json`, where the column
+    `risk` was too high: the map divides the odds by 3.
+
+    >>> saved = load_map("map.json")
+    >>> saved.fitted.method.key, saved.classes, saved.origin["model"]
+    ('intercept', None, 'risk')
+    """
 
     fitted: Map
     recipe: Recipe
@@ -45,6 +56,13 @@ class SavedMap:
 
         `data` is a path, a table with the columns fitted on, or a plain array of what those columns hold. Predictions
         that look to be on another scale than those fitted on are refused, unless `scale` says what they are.
+        `sheet` picks the sheet of a workbook. A table of n rows gives shape (n,), or (n, K) for K classes.
+
+        >>> saved = load_map("map.json")
+        >>> saved.apply([0.5, 0.75, float("nan")]).round(3).tolist()
+        [0.25, 0.5, nan]
+        >>> saved.apply({"risk": [50, 75]}, scale="percent").round(3).tolist()
+        [0.25, 0.5]
         """
         saved, columns = self.reading(scale=scale), self.recipe.columns
         named = hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None)
@@ -90,7 +108,11 @@ class SavedMap:
         return replace(self, recipe=replace(self.recipe, columns=columns, predicted=predicted))
 
     def reading(self, names: str | None = None, scale: str | None = None) -> "SavedMap":
-        """The same map, for predictions with these comma-separated names and on this scale, where they are given."""
+        """The same map, for predictions with these comma-separated names and on this scale, where they are given.
+
+        >>> load_map("map.json").reading("score", "percent").apply({"score": [50, 75]}).round(3).tolist()
+        [0.25, 0.5]
+        """
         given = Settings.of({"models": names, "scale": scale})
         columns = given.models or self.recipe.columns
         if len(columns) != len(self.recipe.columns):
@@ -105,7 +127,11 @@ class SavedMap:
         return replace(self, recipe=replace(self.recipe, columns=columns, scale=given.scale)).confirmed()
 
     def confirmed(self) -> "SavedMap":
-        """The same map, for predictions that are known to be on its scale."""
+        """The same map, for predictions that are known to be on its scale, however unlike those fitted on.
+
+        >>> load_map("map.json").confirmed().apply([0.9]).round(3).tolist()
+        [0.75]
+        """
         return replace(self, scale_confirmed=True)
 
     @property
@@ -114,9 +140,19 @@ class SavedMap:
 
     @property
     def output_names(self) -> list[str]:
+        """The columns that a scored file gains.
+
+        >>> load_map("map.json").output_names
+        ['risk_recalibrated']
+        """
         return [output.name for output in self._outputs]
 
     def to_json(self) -> str:
+        """The text of the file that `load_map` opens. docs/maps.md describes its keys.
+
+        >>> round(json.loads(load_map("map.json").to_json())["parameters"]["intercept"], 3)
+        -1.099
+        """
         content = {"kind": KIND, "schema": SCHEMA, "version": VERSION, "method": self.fitted.method.key, **self.origin}
         reading = asdict(self.recipe)
         content |= {"input_range": reading.pop("input_range"), "reading": reading}
@@ -124,12 +160,34 @@ class SavedMap:
         return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
     def to_python(self) -> str:
+        """Source that defines `recalibrate(prediction)` with the standard library alone. For binary maps only.
+
+        >>> module = {}
+        >>> exec(load_map("map.json").to_python(), module)
+        >>> round(module["recalibrate"](0.75), 3)
+        0.5
+        """
         return code.python(self._binary(), self.recipe, self.origin)
 
     def to_sql(self) -> str:
+        """A query on a table called `predictions`, whose last column is the result. For binary maps only.
+
+        >>> import sqlite3
+        >>> database = sqlite3.connect(":memory:")
+        >>> cursor = database.execute("CREATE TABLE predictions AS SELECT 0.75 AS risk")
+        >>> round(cursor.execute(load_map("map.json").to_sql()).fetchone()[-1], 3)
+        0.5
+        >>> database.close()
+        """
         return code.sql(self._binary(), self.recipe, self.origin)
 
     def as_file(self, extension: str) -> str:
+        """The text for a file with this extension: Python for py, SQL for sql, and otherwise JSON.
+
+        >>> saved = load_map("map.json")
+        >>> saved.as_file("sql") == saved.to_sql()
+        True
+        """
         return {"py": self.to_python, "sql": self.to_sql}.get(extension, self.to_json)()
 
     def _binary(self) -> Map:
@@ -139,7 +197,13 @@ class SavedMap:
 
 
 def load_map(path: str | os.PathLike[str]) -> SavedMap:
-    """Open a recalibration saved by the page or by `calib fit`."""
+    """Open a recalibration saved by the page or by `calib fit`, from the `path` of its JSON file.
+
+    A file that is not a map, is damaged or is from a newer release raises InputError. This map divides the odds by 3:
+
+    >>> load_map("map.json").apply([0.5, 0.75]).round(3).tolist()
+    [0.25, 0.5]
+    """
     return read_map(read_path(path), str(path))
 
 

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from calib_core.design.checks import checked_rows, class_probabilities
 from calib_core.design.classes import ClassSample
 from calib_core.design.sample import Sample, Scored
-from calib_core.errors import InputError, Undefined, listed, quoted
+from calib_core.errors import InputError, Undefined
 from calib_core.help import method_help
 from calib_core.kinds import BINARY, CLASSES, SCORES
 from calib_core.numerics.arrays import Floats
-from calib_core.numerics.checks import check_choice, check_number, finite_array, probabilities
+from calib_core.numerics.checks import check_choice, check_keywords, check_number, finite_array, probabilities
 from calib_core.numerics.resampling import LARGEST_SEED
 
 from .formulas import ARRAYS, Operations
@@ -68,7 +68,14 @@ class Form:
 
 @dataclass(eq=False, repr=False)
 class Method:
-    """One key, with a form for each kind of outcome that it serves. No map of one number ever reverses two."""
+    """One key, with a form for each kind of outcome that it serves. No map of one number ever reverses two.
+
+    `events_needed` is about how many rows of the rarer outcome it takes to be recommended. METHODS holds all by key.
+
+    >>> from calib_core.recalibrators import METHODS
+    >>> METHODS["isotonic"].label, sorted(METHODS["isotonic"].forms)
+    ('Isotonic', ['binary', 'classes', 'scores'])
+    """
 
     key: str
     label: str
@@ -101,9 +108,7 @@ class Method:
         >>> round(recalibrators.intercept.fit([0, 0, 0, 1], [0.5] * 4).parameters["intercept"], 3)
         -1.099
         """
-        known = [option.name for option in fields(FitOptions)]
-        for name in options.keys() - known:
-            raise InputError(f"There is no option {quoted(name)}. The options are {listed(known)}.")
+        check_keywords(options, [option.name for option in fields(FitOptions)])
         scored = checked_rows(y, p, weight, frequency, any_scale=SCORES in self.forms)
         try:
             return self.fit_scored(scored, FitOptions(**options))
@@ -113,7 +118,15 @@ class Method:
 
 @dataclass(frozen=True, eq=False)
 class Map:
-    """A fitted recalibration: its `method`, its `parameters`, and the `kind` of outcome that it was fitted to."""
+    """A fitted recalibration: its `method`, its `parameters`, and the `kind` of outcome that it was fitted to.
+
+    A method's `fit` makes one. Calling it is the same as `apply`.
+
+    >>> from calib_core import recalibrators
+    >>> fitted = recalibrators.platt.fit([0, 1, 0, 1], [0.2, 0.4, 0.6, 0.8])
+    >>> fitted.method.key, fitted.kind, list(fitted.parameters)
+    ('platt', 'binary', ['slope', 'intercept'])
+    """
 
     method: Method
     parameters: Parameters
