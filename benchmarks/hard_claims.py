@@ -13,7 +13,7 @@ from calib_core.design.repeats import implied_ids
 from calib_core.design.sample import Sample
 from calib_core.metrics import METRICS, Options
 from calib_core.metrics.scores import logarithmic_loss
-from calib_core.numerics.arrays import Floats
+from calib_core.numerics.arrays import Floats, expit, logit
 from calib_core.recalibrators import METHODS, FitOptions
 
 from . import hard_worlds as hard
@@ -94,6 +94,29 @@ def taken_for_copies(world: World, decimals: int, copies: int, random: Random) -
     return implied_ids(Sample.of(y.repeat(copies), p.round(decimals).repeat(copies))) is not None
 
 
+def classes_are_flagged(random: Random) -> float:
+    report = analyze(hard.balanced_classes(random), sections="summary", resamples=0, weight="weight").to_dict()
+    return report["verdicts"][0]["verdict"] == MISCALIBRATED
+
+
+def level_is_covered(draw: Draw, random: Random) -> float:
+    return covers(METRICS["oe_ratio"].evaluate(draw(random), Options()), 1)
+
+
+def sites_get_a_map(shifts: tuple[float, ...], spread: float, random: Random) -> float:
+    """4,000 rows, from sites whose log-odds are off by `shifts` and by a random amount."""
+    site, p = random.integers(0, len(shifts), 4000), expit(random.normal(-2, 1, 4000))
+    y = random.random(4000) < expit(logit(p) + random.normal(shifts, spread)[site])
+    columns = {"y": y, "p": p, "site": np.array([*"abcdefgh"])[site]}
+    return recalibrated(columns, random).recommended is not None
+
+
+def few_test_rows_get_a_map(random: Random) -> float:
+    y, p, _ = World(5150, 0.3, slope=0.6).rows_drawn(random)
+    columns = {"y": y, "p": p, "split": ["calibration"] * 5000 + ["test"] * 150}
+    return recalibrated(columns, random).recommended is not None
+
+
 def _verdict_claim(text: str, verdict: str, draws: list[Draw], **target: float) -> Claim:
     return Claim(text, [partial(gets, verdict, draw) for draw in draws], **target)
 
@@ -132,7 +155,13 @@ CASE_CONTROL_CLAIMS = [
         ],
         most=0.15,
     ),
+    Claim(
+        "Partial verification, or classes sampled evenly: a calibrated model is called miscalibrated",
+        [partial(gets, MISCALIBRATED, hard.verified_after_a_test), classes_are_flagged],
+        most=0.07,
+    ),
 ]
+ONE_LARGE_ID = [partial(hard.uneven_ids, sizes=sizes) for sizes in ((4000, *[100] * 9), (2000, *[1] * 300))]
 VERDICT_CLAIMS = [
     _verdict_claim(
         "Five million cases, 0.1% events and slope 0.85 are within tolerance",
@@ -173,6 +202,30 @@ VERDICT_CLAIMS = [
         ],
         most=0.07,
     ),
+    _verdict_claim(
+        "One very large id, or ten credit years: a model that is calibrated on average is called miscalibrated",
+        MISCALIBRATED,
+        [*ONE_LARGE_ID, hard.credit_years],
+        most=0.07,
+    ),
+    Claim(
+        "One very large id: the interval for O:E covers",
+        [partial(level_is_covered, draw) for draw in ONE_LARGE_ID],
+        least=0.92,
+    ),
+    _verdict_claim("Ten hospitals as ids: O:E 0.1 is caught", MISCALIBRATED, [hard.rare_in_every_hospital], least=0.9),
+    _verdict_claim(
+        "81 scores that are each off by 0.09, or a wrong fallback score, are within tolerance",
+        WITHIN_TOLERANCE,
+        [hard.wrong_leaves, hard.fallback_score],
+        most=0.05,
+    ),
+    _verdict_claim(
+        "Two decimals, with many zeros: a calibrated model is called miscalibrated",
+        MISCALIBRATED,
+        [hard.rounded_to_zero],
+        most=0.07,
+    ),
     Claim(
         "A few large ids that are mostly wrong: a false certificate",
         [partial(false_certificate, ids) for ids in (3000, 20_000)],
@@ -199,6 +252,17 @@ ADVICE_CLAIMS = [
         [partial(advice_does_harm, World(200, 0.3), 3)],
         most=0.07,
     ),
+    Claim(
+        "A map is recommended when one site of two, or of four, is off",
+        [partial(sites_get_a_map, shifts, 0) for shifts in ((0.7, 0), (1.5, 0, 0, 0))],
+        most=0.07,
+    ),
+    Claim(
+        "A map is recommended when eight sites that differ share a shift of 0.5",
+        [partial(sites_get_a_map, (0.5,) * 8, 0.3)],
+        least=0.85,
+    ),
+    Claim("A map is recommended at slope 0.6, with 5,000 rows to fit and 150 to test", [few_test_rows_get_a_map], 0.85),
     Claim(
         "Copied rows are noticed",
         [partial(taken_for_copies, World(200, 0.3), decimals, 3) for decimals in (3, 12)],

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit, ndtr
+from scipy.special import expit, logit, ndtr, ndtri, softmax
 
 from calib_core.design.sample import Sample
 from calib_core.design.weights import Design
@@ -122,3 +122,68 @@ class WrongLabels:
     @cached_property
     def population(self) -> Sample:
         return population_of(*self.probabilities(GRID))
+
+
+def verified_after_a_test(random: Random) -> Sample:
+    """A second test finds 80% of events. All its positives are verified, and one negative in 20."""
+    p = expit(random.normal(-3.5, 1, 10_000))
+    y = random.random(len(p)) < p
+    weight = np.where(random.random(len(p)) < np.where(y, 0.8, 0.05), 1.0, 20.0)
+    kept = random.random(len(p)) < 1 / weight
+    return Sample.of(y[kept], p[kept], Design(int(kept.sum()), weight[kept]))
+
+
+def balanced_classes(random: Random) -> dict[str, np.ndarray]:
+    """Four classes of very different frequency, with about 150 rows drawn from each."""
+    p = softmax(random.normal(0, 1.5, (20_000, 4)) + np.linspace(3, -3, 4), axis=1)
+    y = (p.cumsum(axis=1)[:, :-1] < random.random((len(p), 1))).sum(axis=1)
+    weight = np.maximum(p.sum(axis=0) / 150, 1)[y]
+    kept = random.random(len(p)) < 1 / weight
+    columns = {"label": np.array([*"abcd"])[y], "weight": weight} | dict(zip("abcd", p.T, strict=True))
+    return {name: values[kept] for name, values in columns.items()}
+
+
+def _with_shared_luck(p: Floats, ids: np.ndarray, spread: float, random: Random) -> Floats:
+    """Each id's risks move together on the probit scale, and are p on average."""
+    return ndtr(ndtri(p) * np.sqrt(1 + spread**2) + random.normal(0, spread, ids.max() + 1)[ids])
+
+
+def uneven_ids(random: Random, sizes: tuple[int, ...]) -> Sample:
+    ids = np.repeat(np.arange(len(sizes)), sizes)
+    p = expit(random.normal(-2, 1, len(ids)))
+    return Sample.of(random.random(len(p)) < _with_shared_luck(p, ids, 0.25, random), p, Design(len(p), ids=ids))
+
+
+def credit_years(random: Random) -> Sample:
+    """Seven grades in each of ten years, with an asset correlation of 0.12 and the year as id."""
+    p, years = np.tile([0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.25], 10), np.arange(70) // 7
+    obligors = np.tile([500, 1500, 3000, 3000, 1500, 400, 100], 10)
+    defaults = random.binomial(obligors, _with_shared_luck(p, years, np.sqrt(0.12 / 0.88), random))
+    counts = np.concatenate([defaults, obligors - defaults]).astype(float)
+    kept = np.flatnonzero(counts)
+    return Sample.of(kept < 70, p[kept % 70], Design(len(kept), counts[kept], True, years[kept % 70]))
+
+
+def rare_in_every_hospital(random: Random) -> Sample:
+    """Ten hospitals of 300 patients, whose risks are a tenth of those predicted."""
+    p = expit(random.normal(-3, 1, 3000))
+    return Sample.of(random.random(3000) < p / 10, p, Design(3000, ids=np.arange(3000) // 300))
+
+
+def wrong_leaves(random: Random) -> Sample:
+    """81 scores from 0.1 to 0.9, each off by 0.09 in one direction or the other."""
+    leaf = random.integers(0, 81, 9000)
+    p = 0.1 + leaf / 100
+    return Sample.of(random.random(len(p)) < p + random.choice([-0.09, 0.09], 81)[leaf], p)
+
+
+def fallback_score(random: Random) -> Sample:
+    """2% of rows get a score of 0.5, and have a risk of 0.1."""
+    p, piled = random.uniform(0.02, 0.98, 9000), random.random(9000) < 0.02
+    return Sample.of(random.random(len(p)) < np.where(piled, 0.1, p), np.where(piled, 0.5, p))
+
+
+def rounded_to_zero(random: Random) -> Sample:
+    """A calibrated model printed to two decimals, so that an eighth of its predictions are 0."""
+    p = expit(random.normal(-3, 2, 5000))
+    return Sample.of(random.random(len(p)) < p, p.round(2))

@@ -6,18 +6,21 @@ from enum import Enum, auto
 import numpy as np
 
 from calib_core.cache import cached
+from calib_core.data.groups import Grouping
 from calib_core.design.sample import Sample
 from calib_core.metrics import Options
-from calib_core.outcomes import Subject
 from calib_core.outcomes.names import Scope, Whose
 from calib_core.progress import Steps, each
 
-from .evidence import VerdictOptions, gather_evidence, is_miscalibrated, judge
-from .study import Study
+from .evidence import INCONCLUSIVE, VerdictOptions, gather_evidence, is_miscalibrated, judge
+from .study import Study, sorted_model
 from .verdicts import Hearing, finding_of, hear_groups, hear_one
 
 # It takes clear evidence against the other groups to call for a map that would move every row.
-CLEAR_FAULT = 0.01
+# With several groups set aside, the rest have been picked for looking sound, so it takes less.
+CLEAR_FAULT, LIKELY_FAULT = 0.01, 0.05
+BEYOND_DOUBT = 1e-4
+SMALLEST_SOUND_SHARE = 1 / 3
 
 
 class Remedy(Enum):
@@ -36,45 +39,71 @@ class Advice:
     verdict: str
     remedy: Remedy
     groups: tuple[Scope, ...] = ()
+    has_other_groups: bool = True
     untested_groups: int = 0
     ranking_is_weak: bool = False
+    calibration_rows_are_off: bool = False
 
 
 @cached()
 def advise(study: Study, model: int, options: VerdictOptions) -> Steps[Advice]:
+    """From the evaluated rows alone."""
     subject = study.models[model]
     whole = yield from hear_one(subject, options)
     groups = yield from hear_groups(study, model, options)
-    faulty = [group for group in groups if group.faulty]
+    faulty = _scopes([group for group in groups if group.faulty])
     untested = sum(group.is_untested for group in groups)
     advice = Advice(subject.whose, finding_of(whole).verdict, Remedy.NONE_CALLED_FOR, untested_groups=untested)
     if not whole.faulty:
-        return replace(advice, remedy=Remedy.FIX_THE_GROUPS, groups=_scopes(faulty)) if faulty else advice
+        return _fix(study, advice, faulty) if faulty else advice
     ranking = subject.measure("auc", Options(resampling=options.resampling))
     if ranking.value is None:
         return replace(advice, remedy=Remedy.MORE_OUTCOMES)
     if (ranking.value if ranking.high is None else ranking.high) < 0.5:
         return replace(advice, remedy=Remedy.CHECK_THE_EVENT)
     family = sum(len(group.judged) for group in groups)
-    survivals = yield from each("Judging groups", faulty, lambda group: _survives_a_map(whole, group, family))
-    stubborn = _scopes([group for group, survives in zip(faulty, survivals, strict=True) if survives])
-    for column in dict.fromkeys(scope.group_by for scope in stubborn):
-        off = tuple(scope for scope in _scopes(faulty) if scope.group_by == column)
-        if (yield from _rest_is_sound(study, subject, off, options)):
-            return replace(advice, remedy=Remedy.FIX_THE_GROUPS, groups=off)
+    are_left = yield from each("Judging groups", groups, lambda group: _is_off_after_a_map(whole, group, family))
+    left_off = _scopes([group for group, is_left in zip(groups, are_left, strict=True) if is_left])
+    for grouping in study.groupings:
+        off = tuple(scope for scope in faulty if scope.group_by == grouping.name)
+        if off and (yield from _fault_is_confined(whole, grouping, off, left_off)):
+            return _fix(study, advice, off)
     is_weak = (ranking.value if ranking.low is None else ranking.low) <= 0.5
-    return replace(advice, remedy=Remedy.TRY_A_MAP, groups=stubborn, ranking_is_weak=is_weak)
+    return replace(advice, remedy=Remedy.TRY_A_MAP, groups=left_off, ranking_is_weak=is_weak)
+
+
+def advise_on_a_map(study: Study, model: int, options: VerdictOptions) -> Steps[Advice]:
+    """Separate calibration rows count too: they can show a fault that the evaluated rows are too few to show."""
+    advice = yield from advise(study, model, options)
+    is_unsettled = advice.remedy is Remedy.NONE_CALLED_FOR and advice.verdict == INCONCLUSIVE
+    rows = study.dataset.calibration
+    if rows is None or not (is_unsettled or advice.remedy is Remedy.TRY_A_MAP):
+        return advice
+    hearing = yield from hear_one(study.models[model].part(sorted_model(rows, study.outcome, model)), options)
+    if not _shows_fault(hearing, BEYOND_DOUBT):
+        return advice
+    return replace(advice, remedy=Remedy.TRY_A_MAP, calibration_rows_are_off=True)
 
 
 def _scopes(groups: list[Hearing]) -> tuple[Scope, ...]:
     return tuple(group.subject.whose.scope for group in groups)
 
 
-def _survives_a_map(whole: Hearing, group: Hearing, family: int) -> bool:
-    """Whether the group is still miscalibrated after the best rising map for all rows, which is the isotonic fit."""
+def _shows_fault(hearing: Hearing, level: float) -> bool:
+    return any(judgement.p_value < level for _, judgement in hearing.faulty)
+
+
+def _fix(study: Study, advice: Advice, groups: tuple[Scope, ...]) -> Advice:
+    columns = [scope.group_by for scope in groups]
+    has_others = all(columns.count(grouping.name) < len(grouping.labels) for grouping in study.groupings)
+    return replace(advice, remedy=Remedy.FIX_THE_GROUPS, groups=groups, has_other_groups=has_others)
+
+
+def _is_off_after_a_map(whole: Hearing, part: Hearing, family: int) -> bool:
+    """Whether these rows are miscalibrated after the best rising map for all rows, which is the isotonic fit."""
     overall = {question.whose.scope.class_name: question.sample for question, _ in whole.judged}
-    options = group.options
-    for question, _ in group.faulty:
+    options = part.options
+    for question, _ in part.judged:
         mapped = _mapped(question.sample, overall[question.whose.scope.class_name])
         (judgement,) = judge([gather_evidence(mapped, options, family)], options.confidence)
         if judgement.p_value * family < 1 - options.confidence and is_miscalibrated(mapped, judgement, options):
@@ -87,13 +116,22 @@ def _mapped(part: Sample, whole: Sample) -> Sample:
     return part.with_predictions(fit.rate[np.searchsorted(whole.tally.p[fit.starts], part.p, "right") - 1])
 
 
-def _rest_is_sound(study: Study, subject: Subject, groups: tuple[Scope, ...], options: VerdictOptions) -> Steps[bool]:
-    """Whether there are rows outside these groups of one column, and they show no clear fault when taken together."""
-    grouping = next(grouping for grouping in study.groupings if grouping.name == groups[0].group_by)
-    labels = {scope.group for scope in groups}
-    inside = np.array([label in labels for label in grouping.labels], np.intp)
-    if inside.all():
+def _fault_is_confined(
+    whole: Hearing, grouping: Grouping, off: tuple[Scope, ...], left_off: tuple[Scope, ...]
+) -> Steps[bool]:
+    """Whether the other groups of this column are sound, and one map would either fail those that are off or harm them.
+
+    Where most groups are off, the rest are just the mildest cases of a shared fault.
+    """
+    labels = {scope.group for scope in off}
+    if 2 * len(labels) > len(grouping.labels):
         return False
+    subject = whole.subject
+    inside = np.array([label in labels for label in grouping.labels], np.intp)
     rest, _ = subject.scored.split(inside[grouping.codes], 2)
-    hearing = yield from hear_one(subject.part(rest), options)
-    return not any(judgement.p_value < CLEAR_FAULT for _, judgement in hearing.faulty)
+    if rest.design.total < SMALLEST_SOUND_SHARE * subject.scored.design.total:
+        return False
+    hearing = yield from hear_one(subject.part(rest), whole.options)
+    if _shows_fault(hearing, CLEAR_FAULT if len(off) == 1 else LIKELY_FAULT):
+        return False
+    return any(scope in left_off for scope in off) or _is_off_after_a_map(whole, hearing, len(hearing.judged))

@@ -9,25 +9,25 @@ import numpy as np
 from calib_core.cache import cached
 from calib_core.design.cells import Cells
 from calib_core.design.sample import Sample
+from calib_core.design.weights import FEW
 from calib_core.metrics.gaps import Gaps
 from calib_core.metrics.significance import global_tests, holm, residual_path
-from calib_core.numerics.arrays import Ints, distinct, odds_times, running_total
+from calib_core.numerics.arrays import Ints, distinct
 from calib_core.numerics.bins import mass_starts
 from calib_core.numerics.resampling import Resampling, quantiles
-from calib_core.numerics.special import binomial_at_least, binomial_at_most
 from calib_core.settings import Settings
+
+from .local_faults import FEW_VALUES as FEW_VALUES
+from .local_faults import Stretch, cells_from, information_starts, scatter, worst_cell
 
 WITHIN_TOLERANCE, MISCALIBRATED, INCONCLUSIVE = "within_tolerance", "miscalibrated", "inconclusive"
 # From the least favourable.
 VERDICTS = (MISCALIBRATED, INCONCLUSIVE, WITHIN_TOLERANCE)
-FEW_VALUES = 30
-TAIL_EDGES = np.array([1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.05])
-LOCAL_EDGES = np.concatenate([TAIL_EDGES, np.arange(1, 10) / 10, (1 - TAIL_EDGES[::-1]).round(6)])
-LOCAL_GAP, LOCAL_ODDS = 0.10, 2.0
 SIZE_DRAWS = 1000
 # The mean gap's cells are cut by rows and by information. Each further 5,000 events affords as many again.
 CELLS_BY_ROWS, CELLS_BY_INFORMATION, EVENTS_PER_REFINEMENT, MOST_REFINEMENTS = 5, 8, 5000, 12
 FEWEST_ROWS, FEWEST_EVENTS = 30, 5
+GLARING_Z = 5
 
 
 @dataclass(frozen=True)
@@ -43,22 +43,6 @@ class VerdictOptions:
     @property
     def resampling(self) -> Resampling:
         return Resampling(self.confidence, SIZE_DRAWS, self.seed)
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A range of predictions, with its rows and what was predicted and observed in it."""
-
-    lowest: float
-    highest: float
-    predicted: float
-    observed: float
-    rows: float
-
-    @staticmethod
-    def of(cells: Cells, index: int) -> "Stretch":
-        columns = cells.lowest, cells.highest, cells.p, cells.rate, cells.rows
-        return Stretch(*(float(column[index]) for column in columns))
 
 
 @dataclass(frozen=True)
@@ -83,10 +67,14 @@ class Judgement:
 @cached()
 def gather_evidence(sample: Sample, options: VerdictOptions, family: int) -> Evidence:
     """`family` is the number of questions that share the error rate."""
-    cell_p, stretch = _worst_cell(sample, options.tolerance or 0)
+    local = worst_cell(sample, options.tolerance or 0)
     if sample.design.has_too_few_ids:
-        return Evidence(1.0, 1.0, stretch)
-    return Evidence(global_tests(sample, options.confidence, options.seed, family).p_value, cell_p, stretch)
+        return Evidence(1.0, 1.0, local.stretch)
+    scattered = scatter(sample, tolerance_for(sample, options))
+    if scattered and scattered.p_value < local.p_value:
+        local = scattered
+    test_p = global_tests(sample, options.confidence, options.seed, family).p_value
+    return Evidence(test_p, local.p_value, local.stretch)
 
 
 def judge(family: Sequence[Evidence], confidence: float) -> list[Judgement]:
@@ -128,6 +116,14 @@ def has_too_few_rows(sample: Sample) -> bool:
     return rows < FEWEST_ROWS or max(rows * min(expected, 1 - expected), sample.rarer_rows) < FEWEST_EVENTS
 
 
+def is_excused_by_few_ids(sample: Sample) -> bool:
+    """Whether the total is far beyond chance for independent rows, so that only a few ids stand against a finding."""
+    tally, design = sample.tally, sample.design
+    if design.ids is None or design.even_units >= FEW:
+        return False
+    return (tally.events - tally.expected_events) ** 2 > GLARING_Z**2 * float(tally.calibrated_variance.sum())
+
+
 @cached()
 def mean_gap(sample: Sample) -> float:
     return Gaps.of(_gap_cells(sample), Resampling()).mean
@@ -161,39 +157,14 @@ def widest_drift(sample: Sample) -> Stretch:
     return Stretch.of(Cells(sample, starts[starts < len(sample.tally.p)]), 1 if first else 0)
 
 
-def _cells(sample: Sample, starts: Ints) -> Cells:
-    size = len(sample.tally.p)
-    return Cells(sample, np.arange(size) if size <= FEW_VALUES else distinct(starts[starts < size]))
-
-
 def _gap_cells(sample: Sample) -> Cells:
-    return _cells(sample, _gap_starts(sample))
+    return cells_from(sample, _gap_starts(sample))
 
 
 @cached()
 def _gap_starts(sample: Sample) -> Ints:
     """Cells of equal rows alone would put most rare events in one, where errors of both signs cancel."""
-    tally = sample.tally
     events = sample.rarer_rows / sample.design.largest_unit
     refinement = int(np.clip(events // EVENTS_PER_REFINEMENT, 1, MOST_REFINEMENTS))
-    information = running_total(tally.expected * (1 - tally.p) + 1e-300)
-    by_rows = mass_starts(tally.cumulative, refinement * CELLS_BY_ROWS)
-    return np.append(by_rows, mass_starts(information, refinement * CELLS_BY_INFORMATION))
-
-
-def _worst_cell(sample: Sample, accepted_gap: float) -> tuple[float, Stretch]:
-    """The smallest level at which a cell's Bonferroni Clopper-Pearson interval lies wholly out of bounds."""
-    cells = _cells(sample, np.append(np.searchsorted(sample.tally.p, LOCAL_EDGES), 0))
-    p = cells.p
-    below = np.minimum(np.maximum(p - LOCAL_GAP, odds_times(p, 1 / LOCAL_ODDS)), p - accepted_gap)
-    above = np.maximum(np.minimum(p + LOCAL_GAP, odds_times(p, LOCAL_ODDS)), p + accepted_gap)
-    rates = (cells.as_drawn(np.clip(rate, 0, 1)).tolist() for rate in (cells.rate, below, above))
-    tails = list(map(_local_tail, cells.rows_for_a_test.tolist(), *rates))
-    worst = int(np.argmin(tails))
-    return min(1.0, 2 * len(tails) * tails[worst]), Stretch.of(cells, worst)
-
-
-def _local_tail(rows: float, rate: float, below: float, above: float) -> float:
-    if rate > above:
-        return binomial_at_least(rate * rows, rows, above)
-    return binomial_at_most(rate * rows, rows, below) if rate < below else 1.0
+    by_rows = mass_starts(sample.tally.cumulative, refinement * CELLS_BY_ROWS)
+    return np.append(by_rows, information_starts(sample, refinement * CELLS_BY_INFORMATION))

@@ -10,6 +10,7 @@ from calib_core.data.forecasts import Dataset, Forecasts
 from calib_core.data.labels import read_labels
 from calib_core.design.folds import Folds, assign_folds
 from calib_core.design.sample import Scored
+from calib_core.design.weights import FEWEST_IDS
 from calib_core.errors import Undefined, counted, quoted
 from calib_core.numerics.arrays import Bools, Floats
 from calib_core.outcomes import Outcome
@@ -89,7 +90,11 @@ def make_plan(dataset: Dataset, fold_column: str | None, folds: int, seed: int) 
         return Plan(rows, Folds(np.zeros(len(rows.y), np.int16), 1, rows.design), fitting, True, text)
     if fold_column:
         return _given_folds(dataset, fold_column)
-    if rows.design.units < 2 * folds:
+    if rows.design.counting.ids and rows.design.total >= 2 * folds:
+        if rows.design.has_too_few_ids:
+            raise Undefined(f"folds keep each id together, so they need at least {FEWEST_IDS} ids")
+        folds = min(folds, int(rows.design.units))
+    elif rows.design.units < 2 * folds:
         raise Undefined(f"{folds} folds need at least {2 * folds} independent rows")
     dealt = assign_folds(rows.y, np.vstack(rows.predictions), rows.design, folds, seed)
     judged = rows if dealt.rows is None else replace(rows.take(dealt.rows), design=dealt.design)

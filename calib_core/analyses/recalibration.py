@@ -68,6 +68,7 @@ class Decision:
     is_recommended: bool
     is_chosen: bool
     is_best: bool
+    is_proven: bool
     loss_before: float | None
     loss_after: float | None
     event_rate: float
@@ -138,6 +139,7 @@ def _decision(model: Subject, contest: Contest) -> Decision:
         is_recommended=contest.recommended is not None,
         is_chosen=contest.is_chosen,
         is_best=shown is not None and held_out_loss(shown) <= min(map(held_out_loss, trials.fitted)),
+        is_proven=contest.is_proven,
         loss_before=held_out_loss(trials.before) if contest.advice else None,
         loss_after=held_out_loss(shown) if shown else None,
         event_rate=model.sample.tally.rate,

@@ -13,15 +13,17 @@ from calib_core.progress import Steps, in_turn
 from calib_core.recalibrators import METHODS, FitOptions, Method, prevalence
 from calib_core.settings import Settings
 
-from .advice import Advice, Remedy, advise
+from .advice import Advice, Remedy, advise_on_a_map
 from .evidence import VerdictOptions
 from .held_out import Plan, Trial, Trials, held_out_loss, make_plan, run_trials
 from .study import Study, sorted_model
+from .trial_scores import fitting_loss
 
 # A simpler method is a near-equal if it gives up at most one standard error, and this share of the best gain.
 GAIN_GIVEN_UP = 0.2
 # A held-out likelihood ratio of e^9 is evidence enough, even where it comes from too few rows for a t test.
 DECISIVE_GAIN = 9
+MOST_EVENTS_FOR_A_SIMPLE_MAP = 50
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class ContestOptions:
 class Contest:
     """`shown` is the recommended trial or, failing one, the best; None if no fit exists.
 
-    Raw scores get no `advice`. A method that `is_chosen` by the user is never called recommended.
+    Raw scores get no `advice`. A method that `is_chosen` by the user is never called recommended. Unless its gain
+    `is_proven` on held-out rows, a recommendation rests on the calibration rows.
     """
 
     plan: Plan
@@ -52,6 +55,7 @@ class Contest:
     is_chosen: bool
     recommended: Trial | None
     shown: Trial | None
+    is_proven: bool
 
 
 def methods_to_try(outcome: Outcome, options: ContestOptions) -> tuple[Method, ...]:
@@ -81,20 +85,24 @@ def contests(study: Study, options: ContestOptions) -> Steps[tuple[Contest, ...]
 
 def _contest(study: Study, plan: Plan, trials: Trials, options: ContestOptions) -> Steps[Contest]:
     model = trials.before.model
-    advice = (yield from advise(study, model, options.verdict)) if study.outcome.applies(VERDICT) else None
+    advice = (yield from advise_on_a_map(study, model, options.verdict)) if study.outcome.applies(VERDICT) else None
     before = trials.before if advice else None
     rarer_rows = sorted_model(plan.fitting, study.outcome, model).rarer_units
     supported = [trial for trial in trials.fitted if trial.method.events_needed <= rarer_rows]
-    is_chosen = options.recalibration in METHODS
+    is_chosen, is_proven = options.recalibration in METHODS, True
     if is_chosen or (advice and advice.remedy is not Remedy.TRY_A_MAP):
         eligible = []
-    elif before:
-        eligible = [trial for trial in supported if _helps(trial, before, options.verdict.confidence)]
+    elif advice:
+        confidence = options.verdict.confidence
+        eligible = [trial for trial in supported if _helps(trial, trials.before, confidence)]
+        if advice.calibration_rows_are_off and not eligible:
+            eligible = _borne_out(supported, trials.before, plan)
+            is_proven = False
     else:
         eligible = supported
     recommended = _simplest_of_the_best(eligible, before)
     shown = recommended or _simplest_of_the_best(supported or trials.fitted, before)
-    return Contest(plan, trials, rarer_rows, advice, is_chosen, recommended, shown)
+    return Contest(plan, trials, rarer_rows, advice, is_chosen, recommended, shown, is_proven)
 
 
 def _helps(trial: Trial, before: Trial, confidence: float) -> bool:
@@ -106,6 +114,17 @@ def _helps(trial: Trial, before: Trial, confidence: float) -> bool:
         return True
     spread = rows.design.mean_spread(before.losses("log_loss") - trial.losses("log_loss"))
     return spread.normal_deviate(gain) > normal_quantile(confidence)
+
+
+def _borne_out(trials: Sequence[Trial], before: Trial, plan: Plan) -> list[Trial]:
+    """Where the calibration rows leave no doubt of a fault, a simple map that fits them well need only do no harm."""
+    simple = [trial for trial in trials if trial.method.events_needed <= MOST_EVENTS_FOR_A_SIMPLE_MAP]
+    gains = [fitting_loss(before, plan.fitting) - fitting_loss(trial, plan.fitting) for trial in simple]
+    return [
+        trial
+        for trial, gain in zip(simple, gains, strict=True)
+        if gain >= (1 - GAIN_GIVEN_UP) * max(gains) and held_out_loss(trial) < held_out_loss(before)
+    ]
 
 
 def _simplest_of_the_best(trials: Sequence[Trial], before: Trial | None) -> Trial | None:

@@ -10,7 +10,8 @@ from calib_core.outcomes.names import Whose
 from calib_core.progress import Steps, each, in_turn
 
 from . import evidence
-from .evidence import INCONCLUSIVE, MISCALIBRATED, VERDICTS, Judgement, Stretch, VerdictOptions
+from .evidence import INCONCLUSIVE, MISCALIBRATED, VERDICTS, Judgement, VerdictOptions
+from .local_faults import Stretch
 from .study import Study, groups_of, questions_of
 
 MOST_GROUP_QUESTIONS = 2500
@@ -35,6 +36,9 @@ class Ruling:
     events: float
     has_too_few_rows: bool
     too_few_ids: float | None
+    excusing_ids: float | None
+    observed: float
+    predicted: float
     rows_needed: float | None
 
 
@@ -136,7 +140,8 @@ def _ruling(
     sample, stretch, needed = question.sample, None, None
     if verdict == MISCALIBRATED:
         stretch = judgement.evidence.worst_cell if judgement.cell_fails else evidence.widest_drift(sample)
-    if verdict == INCONCLUSIVE and with_rows_needed:
+    is_excused = evidence.is_excused_by_few_ids(sample)
+    if verdict == INCONCLUSIVE and with_rows_needed and not is_excused:
         needed = evidence.rows_needed(sample, options)
     return Ruling(
         whose=question.whose,
@@ -151,6 +156,9 @@ def _ruling(
         events=sample.event_rows,
         has_too_few_rows=evidence.has_too_few_rows(sample),
         too_few_ids=sample.design.units if sample.design.has_too_few_ids else None,
+        excusing_ids=sample.design.units if is_excused else None,
+        observed=sample.tally.rate,
+        predicted=sample.tally.mean_prediction,
         rows_needed=needed,
     )
 

@@ -1,15 +1,16 @@
 """How far a calibrated model's summed residuals, y − p, stray from 0 by chance."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from calib_core.numerics.arrays import Floats, Ints, dot, ratio, run_lengths, running_total
 from calib_core.numerics.bins import mass_starts
 
+from .effective import model_se
 from .sample import Sample
-from .spread import Spread, kurtosis_df
+from .spread import Spread, even_count, jackknife_factor, kurtosis_df
 
 PATH_CELLS, PATH_BLOCKS = 12, 2048
 
@@ -46,6 +47,17 @@ def sum_spread(sample: Sample, lever: Floats) -> NullSpread:
     sums = _IdSums.of(sample, lever, np.zeros(1, np.intp), design.unit)
     variance, df = sums.variances()
     return NullSpread(independent, Spread(math.sqrt(variance[0]), df[0]))
+
+
+def slope_spread(sample: Sample, lever: Floats) -> NullSpread:
+    """As `sum_spread`, but never below the model's error for the slope, which allows for ids that differ in level.
+
+    Ten calm years all show a steeper slope than the long run does, so their agreement proves little.
+    """
+    spread, p = sum_spread(sample, lever), sample.tally.p
+    if spread.by_id is None or not sample.mixed_ids:
+        return spread
+    return replace(spread, independent=model_se(sample, p * (1 - p), lever))
 
 
 def path_spread(sample: Sample) -> NullSpread:
@@ -107,14 +119,20 @@ class _IdSums:
 
     def variances(self) -> tuple[Floats, list[float]]:
         """Each range's variance, and the degrees of freedom with which it is known."""
-        squares, df = self.residuals**2, [math.inf] * len(self.residuals)
-        if self.mixed_ids:
-            # A fault that all ids share is not noise. The divisor restores what centring takes away.
-            share = ratio(self.information, self.information.sum(axis=1, keepdims=True), 0.0)
-            centred = self.residuals - share * self.residuals.sum(axis=1, keepdims=True)
-            squares = np.where(share < 1 - 1e-9, centred**2 / np.maximum(1 - share, 1e-9), squares)
-            most = self.mixed_ids - 1
-            df = [min(kurtosis_df(row.sum(), dot(row, row), len(row)), most) for row in squares]
+        # The ids' squares are too small when events fall short, so they are scaled up to the model's variance.
+        shortfall = np.maximum(ratio(self.model_variance, self.row_squares, 0.0), 1)
+        if not self.mixed_ids:
+            return (self.residuals**2).sum(axis=1) * shortfall, [math.inf] * len(self.residuals)
+        # A fault that all ids share is not noise, so it is taken out.
+        share = ratio(self.information, self.information.sum(axis=1, keepdims=True), 0.0)
+        centred = self.residuals - share * self.residuals.sum(axis=1, keepdims=True)
+        restored = centred**2 * jackknife_factor(share) * (1 - 1 / self.mixed_ids)
+        squares = np.where(share < 1 - 1e-6, restored, self.residuals**2)
+        df = [
+            min(kurtosis_df(row.sum(), dot(row, row), len(row)), self.mixed_ids - 1, even_count(shares))
+            for row, shares in zip(squares, share, strict=True)
+        ]
+        # Ids differ by a factor, so what they add to the rows' own variance grows with the square of the rate.
         by_id = squares.sum(axis=1)
-        # The ids' squares are too small when events fall short, so the model's variance is scaled up like them.
-        return np.maximum(by_id, self.model_variance * ratio(by_id, self.row_squares, 0.0)), df
+        between = np.maximum(by_id - self.row_squares, 0)
+        return (by_id - between) * shortfall + between * shortfall**2, df

@@ -14,6 +14,7 @@ ROWS_COMPARED = 10
 CLEAR_Z = 3.0
 ROWS_PER_STEP, MOST_STEPS = 20, 200
 FEWEST_ROWS = 5
+UNSEEN_HEAVY_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,11 @@ class TypicalWeight:
     def of(p: Floats, weight: Floats) -> "TypicalWeight":
         count = int(np.clip(len(p) // ROWS_PER_STEP, 1, MOST_STEPS))
         starts = distinct(np.searchsorted(p, p[np.arange(count) * (len(p) // count)]))
-        return TypicalWeight(p[starts[1:]], np.add.reduceat(weight**2, starts) / np.add.reduceat(weight, starts))
+        # A sample that happens to lack heavy rows is short of both their outcome and its variance, so some are added.
+        heaviest = weight.max()
+        unseen = UNSEEN_HEAVY_ROWS / len(starts) * heaviest
+        squares, totals = np.add.reduceat(weight**2, starts), np.add.reduceat(weight, starts)
+        return TypicalWeight(p[starts[1:]], (squares + unseen * heaviest) / (totals + unseen))
 
     def at(self, p: Floats) -> Floats:
         return self.values[np.searchsorted(self.edges, p, "right")]
@@ -55,12 +60,22 @@ def outcome_weights(p: Floats, y: Bools, weight: Floats, of_whole: OutcomeWeight
 
 
 def _depend_on_outcome(p: Floats, y: Bools, weight: Floats) -> bool:
-    """A permutation test of the log weights among neighbours, since weights that follow p alone need no allowance."""
+    """Permutation tests among neighbours, since weights that follow p alone need no allowance.
+
+    Weights can differ in their spread alone, as when a class of middling weight is set against lighter and heavier.
+    """
     starts: Ints = distinct(np.searchsorted(p, p[::ROWS_COMPARED]))
     lengths = run_lengths(starts, len(p))
     rows = lengths.astype(float)
-    size = np.log(weight)
-    size -= np.repeat(np.add.reduceat(size, starts) / rows, lengths)
     events = np.add.reduceat(y.astype(float), starts)
-    variance = dot(ratio(events * (rows - events), rows * (rows - 1), 0.0), np.add.reduceat(size**2, starts))
-    return variance > 1e-12 and float(size[y].sum()) ** 2 > CLEAR_Z**2 * variance
+    mixing = ratio(events * (rows - events), rows * (rows - 1), 0.0)
+
+    def centred(values: Floats) -> Floats:
+        return values - np.repeat(np.add.reduceat(values, starts) / rows, lengths)
+
+    def differs(deviation: Floats) -> bool:
+        variance = dot(mixing, np.add.reduceat(deviation**2, starts))
+        return variance > 1e-12 and float(deviation[y].sum()) ** 2 > CLEAR_Z**2 * variance
+
+    size = centred(np.log(weight))
+    return differs(size) or differs(centred(np.abs(size)))

@@ -18,7 +18,7 @@ from .outcome_weights import OutcomeWeights, outcome_weights
 from .spread import Spread
 from .weights import FEWEST_IDS, Design
 
-SEVERAL_ROWS = 3
+SEVERAL_ROWS, MANY_EXPECTED = 3, 10
 
 
 class Scored(Protocol):
@@ -160,10 +160,13 @@ class Sample:
     def mixed_ids(self) -> int:
         """How many ids hold several rows of each outcome, as hospitals do; 0 unless they are most of the data.
 
-        A fault that all such ids share is no accident. Other ids, such as patients, can look alike by chance.
+        A fault that all such ids share is no accident. Other ids, such as patients, can look alike by chance. Where
+        many of each outcome are expected, one of each will do, or else the worst over-prediction would go unseen.
         """
-        rows = self._rows_by_id
-        mixed = rows.min(axis=0) >= SEVERAL_ROWS
+        rows, design = self._rows_by_id, self.design
+        expected = np.bincount(design.unit, design.count * self.p)
+        expects_many = np.minimum(expected, rows.sum(axis=0) - expected) >= MANY_EXPECTED
+        mixed = rows.min(axis=0) >= np.where(expects_many, 1, SEVERAL_ROWS)
         count = int(np.count_nonzero(mixed))
         return count if count >= FEWEST_IDS and 2 * rows[:, mixed].sum() > rows.sum() else 0
 

@@ -4,6 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from calib_core.numerics.arrays import Floats
 from calib_core.numerics.special import normal_quantile, student_quantile, student_tail
 
 
@@ -49,6 +52,16 @@ def kurtosis_df(squares: float, fourth_powers: float, units: float) -> float:
     if squares < 1e-140:
         return units - 1
     return float(f"{min(units - 1, 2 / max(fourth_powers / squares**2 - 1 / units, 1e-12)):.3g}")
+
+
+def jackknife_factor(share: Floats) -> Floats:
+    """What restores each id's squared influence. An id that holds much of the data pulls the estimate to itself."""
+    return 1 / np.maximum(1 - share, 1e-9) ** 2
+
+
+def even_count(share: Floats) -> float:
+    """The number of ids of one size that these shares of the data are worth, to three digits."""
+    return float(f"{1 / max(float((share**2).sum()), 1e-300):.3g}")
 
 
 def mean_of_independent(spreads: Sequence[Spread]) -> Spread:

@@ -8,7 +8,7 @@ import numpy as np
 
 from calib_core.numerics.arrays import Bools, Floats, Ints, dot
 
-from .spread import Spread, kurtosis_df
+from .spread import Spread, even_count, jackknife_factor, kurtosis_df
 
 FEWEST_IDS = 3
 # With fewer events, non-events or ids than this, intervals are approximate.
@@ -149,7 +149,24 @@ class Design:
         if self.simple:
             return self.simple_spread(dot(self.weight, influence**2))
         squares = self.unit_totals(influence) ** 2
-        return self.studentised(float(squares.sum()), dot(squares, squares))
+        if self.ids is None or self.units < 2:
+            return self.studentised(float(squares.sum()), dot(squares, squares))
+        squares *= self._unevenness
+        spread = self.studentised(float(squares.sum()), dot(squares, squares))
+        return Spread(spread.se, min(spread.df, self.even_units)) if self.even_units < self.units - 1 else spread
+
+    @cached_property
+    def _unit_shares(self) -> Floats:
+        return np.bincount(self.unit, self.weight) / self.total
+
+    @cached_property
+    def _unevenness(self) -> Floats:
+        """1 for ids of one size."""
+        return jackknife_factor(self._unit_shares) * (1 - 1 / self.units) ** 2
+
+    @cached_property
+    def even_units(self) -> float:
+        return self.total if self.ids is None else min(even_count(self._unit_shares), self.units)
 
     def studentised(self, squares: float, fourth_powers: float) -> Spread:
         """From the units' summed squares and fourth powers of influence."""

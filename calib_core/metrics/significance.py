@@ -9,7 +9,7 @@ import numpy as np
 from calib_core.cache import cached
 from calib_core.design.cells import Cells
 from calib_core.design.effective import expected_rarer_rows
-from calib_core.design.null_spread import path_spread, sum_spread
+from calib_core.design.null_spread import path_spread, slope_spread, sum_spread
 from calib_core.design.sample import Sample
 from calib_core.design.weights import FEWEST_IDS
 from calib_core.errors import Undefined
@@ -106,7 +106,7 @@ def _slope_test(sample: Sample, resampling: Resampling, family: int) -> Test:
         return Test(1.0)
     tally = levelled.tally
     lever = _slope_lever(tally.p, tally.w)
-    total, spread = dot(tally.w1 - tally.expected, lever), sum_spread(levelled, lever)
+    total, spread = dot(tally.w1 - tally.expected, lever), slope_spread(levelled, lever)
     if not has_few_expected(levelled):
         return Test(two_sided_p(spread.z(total)))
     cells = _simulated_cells(levelled)

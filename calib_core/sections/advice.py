@@ -22,9 +22,10 @@ def _obstacle(advice: Advice) -> str:
         return "These rows have only one outcome, so no remedy can be judged."
     if advice.remedy is Remedy.CHECK_THE_EVENT:
         return "Its ranking is worse than chance, so check first that the predictions are for this event."
+    others = "; the other rows show no clear fault" if advice.has_other_groups else ""
     return (
-        f"The fault lies in {_groups(advice.groups)}; the other rows show no clear fault. Look for its cause there, "
-        "since one map for all rows would not repair it."
+        f"The fault lies in {_groups(advice.groups)}{others}. Look for its cause there, since one map for all rows "
+        "would not repair it."
     )
 
 
@@ -89,6 +90,8 @@ def on_recalibration(whose: Whose, decision: Decision, view: View) -> str:
     return sentences(
         f"Recalibrate {name} with: {method.label}.",
         held_out,
+        not decision.is_proven
+        and "The evaluated rows are too few to prove that gain, but the calibration rows are clearly miscalibrated.",
         not decision.is_best
         and "It is the simplest of the methods that these rows support and that do about equally well.",
         _limits_of_a_map(advice),
@@ -109,8 +112,9 @@ def _leave_alone(advice: Advice) -> str:
         reason = "it is within tolerance" if advice.verdict == WITHIN_TOLERANCE else "these rows show no fault"
         return f"Leave {name} alone: {reason}, so a fitted map would mostly add noise."
     if advice.remedy is Remedy.TRY_A_MAP:
+        where = "" if advice.verdict == MISCALIBRATED else " on the calibration rows"
         return (
-            f"Leave {name} alone for now. It is miscalibrated, but no map is shown to lower held-out log loss by more "
-            "than chance would, so one could do harm. More rows may settle it."
+            f"Leave {name} alone for now. It is miscalibrated{where}, but no map is shown to lower held-out log loss "
+            "by more than chance would, so one could do harm. More rows may settle it."
         )
     return f"No map is recommended for {name}. {_obstacle(advice)}"

@@ -1,6 +1,7 @@
 """Verdicts in plain words."""
 
-from calib_core.analyses.evidence import INCONCLUSIVE, MISCALIBRATED, WITHIN_TOLERANCE, Stretch
+from calib_core.analyses.evidence import INCONCLUSIVE, MISCALIBRATED, WITHIN_TOLERANCE
+from calib_core.analyses.local_faults import Stretch
 from calib_core.analyses.verdicts import Finding, Ruling
 from calib_core.design.weights import FEWEST_IDS
 from calib_core.errors import counted, listed
@@ -57,7 +58,9 @@ def _level_and_spread(ruling: Ruling, view: View) -> str:
 
 def _fault(ruling: Ruling, stretch: Stretch, view: View) -> str:
     show = view.show
-    local = f"too {'low' if stretch.observed > stretch.predicted else 'high'} in part of their range"
+    local = "too low" if stretch.observed > stretch.predicted else "too high"
+    if stretch.rows < ruling.rows:
+        local += " in part of their range"
     span, details = show.span(stretch.lowest, stretch.highest), counted(stretch.rows, "row")
     if " to " in span:
         details += f", on average {show(stretch.predicted)}"
@@ -89,6 +92,12 @@ def _why_unsettled(ruling: Ruling, view: View) -> str:
     if ruling.has_too_few_rows:
         rows, events = counted(ruling.rows, "row"), counted(ruling.events, "event")
         return f"too few rows to judge ({rows}, with {events}); the mean gap could be {limit}."
+    if ruling.excusing_ids is not None:
+        return (
+            f"the {ruling.whose.nouns.rate} is {view.show(ruling.observed)} against {view.show(ruling.predicted)} "
+            f"predicted, but {counted(ruling.excusing_ids, 'id')} are too few to rule out chance. If the rows of an "
+            "id are different people, and only these ids matter, turn the id off."
+        )
     if faults := _level_and_spread(ruling, view):
         return (
             f"predictions may be {faults}, but among the several checks made that could be chance. "

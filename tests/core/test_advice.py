@@ -219,3 +219,44 @@ def test_a_certificate_with_ids_says_what_it_is_of_and_allows_for_the_largest():
         "share of rows that are wrong, among new ids of up to 4 rows"
         in table(decisions(236), "decisions", "Safe")["note"]
     )
+
+
+def test_a_map_that_would_break_a_sound_group_names_it():
+    y, p = forecasts(30_000, centre=-1.5)
+    is_small = np.arange(30_000) % 7 == 0
+    data = {"y": y, "p": shifted(p, np.where(is_small, 0, -0.8)), "site": np.where(is_small, "small", "large")}
+    text = lead(report_of(data), "recalibration")
+    assert text.startswith("Recalibrate")
+    assert text.endswith("One map for all rows would leave the group site = small miscalibrated.")
+
+
+def test_other_rows_are_not_called_sound_where_there_are_none():
+    y, p = forecasts(8000)
+    data = {"y": y, "p": shifted(p, np.where(ROW % 2, 0.35, -0.35)), "site": np.where(ROW % 2, "A", "B")}
+    assert "The fault lies in the groups site = A and site = B. Look" in lead(report_of(data), "recalibration")
+
+
+def test_a_glaring_gap_in_a_few_ids_is_not_called_undetected():
+    text = verdict(report_of({"y": np.zeros(2000, int), "p": np.full(2000, 0.15), "id": ROW[:2000] % 8}))["text"]
+    assert text.startswith("The observed rate is 0.000 against 0.150 predicted, but 8 ids are too few to rule out")
+
+
+def test_four_hospitals_are_each_left_out_in_turn():
+    y, p = forecasts(8000, slope=0.5)
+    report = report_of({"y": y, "p": p, "id": ROW % 4}, sections="recalibration,methods")
+    assert lead(report, "recalibration").startswith("Recalibrate")
+    assert "over 4 stratified folds that keep each id together" in str(report["sections"]["methods"])
+
+
+def test_calibration_rows_can_show_what_few_test_rows_cannot():
+    y, p = forecasts(5060, slope=0.6)
+    report = report_of({"y": y, "p": p, "split": ["calibration"] * 5000 + ["test"] * 60})
+    assert verdict(report)["verdict"] == "inconclusive"
+    assert "with: Temperature" in lead(report, "recalibration")
+    assert "too few to prove that gain, but the calibration rows are clearly" in lead(report, "recalibration")
+
+
+def test_a_pile_at_a_fallback_score_is_quoted():
+    y, p = forecasts(9000)
+    text = verdict(report_of({"y": [*y, *[1] * 15, *[0] * 135], "p": [*p, *[0.5] * 150]}))["text"]
+    assert "Where they are 0.500 (150 rows), the observed rate is 0.100." in text

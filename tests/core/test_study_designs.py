@@ -1,8 +1,10 @@
 """Weights that depend on the outcome, and ids, against hand calculations."""
 
+import json
+
 import numpy as np
 import pytest
-from helpers import estimate, forecasts, table, value
+from helpers import estimate, forecasts, notices, table, value
 from scipy import special, stats
 
 from calib_core import analyze, metrics, recalibrators
@@ -80,3 +82,25 @@ def test_an_interval_allows_for_mistakes_too_rare_to_be_seen():
     assert log_loss["high"] == pytest.approx(log_loss["value"] + room * -np.log(1 - p).mean(), rel=1e-3)
     assert "widened for rare mistakes" in log_loss["interval_method"]
     assert metrics.log_loss.measure(*forecasts(2000)).interval_method == "sandwich, log scale"
+
+
+def test_uneven_ids_get_the_jackknife():
+    y, p = forecasts(1000)
+    ids = np.repeat(np.arange(5), [700, 100, 100, 50, 50])
+    losses, found = (y - p) ** 2, metrics.brier.measure(y, p, ids=ids)
+    left_out = np.array([losses[ids != one].mean() for one in range(5)])
+    assert found.se == pytest.approx(np.sqrt(4 / 5 * ((left_out - losses.mean()) ** 2).sum()))
+    assert found.df == pytest.approx(1 / (0.7**2 + 2 * 0.1**2 + 2 * 0.05**2), abs=0.005)
+
+
+def test_copied_rows_count_once_unless_the_user_says_otherwise():
+    y, p = forecasts(200)
+    copied = {"y": y.repeat(3), "p": p.repeat(3)}
+    report = analyze(copied, resamples=0).to_dict()
+    assert "The 600 rows count as 200 ids" in notices(report)
+    assert "folds that keep repeated rows together" in json.dumps(report["sections"]["recalibration"])
+    once = ((y - p) ** 2).std(ddof=1) / np.sqrt(200)
+    assert estimate(report, "brier")["se"] == pytest.approx(once)
+    apart = analyze(copied, resamples=0, repeats="ignore").to_dict()
+    assert estimate(apart, "brier")["se"] == pytest.approx(once * np.sqrt(199 / 599))
+    assert "repeats" not in notices(apart)
