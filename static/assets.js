@@ -21,6 +21,7 @@ async function load(name) {
   try {
     return await (await fetch(path, { integrity })).arrayBuffer();
   } catch {
+    delete loading[name];
     throw new Error(`${path} is missing, unreachable, or not the file that was built. Reload, or deploy the site again.`);
   }
 }

@@ -4,14 +4,12 @@ import { loadPyodide } from "pyodide/pyodide.mjs";
 import { unpack, write } from "./archive.js";
 import { unzipped } from "./unzip.js";
 
-const WORKBOOK_OR_GZIP = [0x50, 0xd0, 0x1f];
-
 /** @type {any} */
 let pyodide;
 /** @type {any} */
 let bridge;
-/** @type {ArrayBuffer | null} */
-let workbooks = null;
+/** The readers that have been unpacked. @type {Set<string>} */
+const readers = new Set();
 /** @type {Blob[]} */
 let parts = [];
 /** @type {(bytes: ArrayBuffer | null) => void} */
@@ -53,19 +51,35 @@ async function startSession(archive) {
   self.heapBytes = () => pyodide._module.HEAPU8.length;
 }
 
-/** Later requests wait in the inbox meanwhile, so one file is read at a time. @param {import("./lending.js").Loan} loan */
-async function put({ role, name, size, ticket }) {
-  postMessage({ kind: "read", ticket, wanted: size <= bridge.most_bytes });
+/** Asks the page for a file's bytes, or a reader's. @param {object} request @returns {Promise<ArrayBuffer | null>} */
+async function borrow(request) {
+  postMessage({ kind: "read", ...request });
   const buffer = await new Promise((resolve) => (onBytes = resolve));
   // The promise would keep the bytes alive for as long as its resolver is held.
   onBytes = () => {};
-  const content = buffer ? new Uint8Array(buffer) : undefined;
-  if (workbooks && content && WORKBOOK_OR_GZIP.includes(content[0])) {
-    unpack(pyodide.FS, new Uint8Array(await unzipped(workbooks).arrayBuffer()));
-    pyodide.pyimport("sys").path_importer_cache.clear();
-    workbooks = null;
-  }
-  bridge.put(role, name, size, content);
+  return buffer;
+}
+
+/** @param {ArrayBuffer} zipped */
+async function addPackages(zipped) {
+  unpack(pyodide.FS, new Uint8Array(await unzipped(zipped).arrayBuffer()));
+  pyodide.pyimport("sys").path_importer_cache.clear();
+}
+
+/** If the reader cannot be had, opening the file says so. @param {string | undefined} reader */
+async function addReader(reader) {
+  if (!reader || readers.has(reader)) return;
+  const zipped = await borrow({ reader });
+  if (!zipped) return;
+  await addPackages(zipped);
+  readers.add(reader);
+}
+
+/** Later requests wait in the inbox meanwhile, so one file is read at a time. @param {import("./lending.js").Loan} loan */
+async function put({ role, name, size, ticket }) {
+  const buffer = await borrow({ ticket, wanted: size <= bridge.most_bytes });
+  bridge.put(role, name, size, buffer ? new Uint8Array(buffer) : undefined);
+  await addReader(bridge.reader_for(role));
 }
 
 /** @param {any} message */
@@ -73,7 +87,7 @@ async function receive(message) {
   if (message.python) return startPython(message);
   if (message.archive) return startSession(message.archive);
   if (message.site) {
-    workbooks = message.workbooks;
+    if (message.workbooks) await addPackages(message.workbooks);
     for (const [path, content] of Object.entries(message.site)) {
       write(pyodide.FS, `calib_core/site/${path}`, new Uint8Array(content));
     }

@@ -33,8 +33,8 @@ UNUSED_IN_WHEELS = re.compile(
 UNUSED_BUT_IMPORTED = re.compile(r"xlsxwriter/(chart|pivot|rich_value|comments|drawing|image|shape|table|vml)")
 STAND_IN = b"def __getattr__(name): return type(name, (), {})"
 XML_LIBRARY = re.compile(r"xml/(__init__|etree/(__init__|ElementTree|ElementPath)|parsers/)")
-# These are unpacked when the first workbook arrives.
-FOR_WORKBOOKS = ("python_calamine/", "xlsxwriter/", "xml/")
+# These assets are no part of the first load. Each is fetched when a file needs it.
+READERS = {"sheets": ("python_calamine/", "xlsxwriter/"), "arrow": ("arro3/",)}
 
 
 def wheels() -> list[Path]:
@@ -93,8 +93,8 @@ def python_assets() -> Files:
     files["bs4/__init__.py"] = b""
     files |= dict.fromkeys(filter(UNUSED_BUT_IMPORTED.match, files), STAND_IN)
     files |= {name: content for name, content in library.items() if XML_LIBRARY.match(name)}
-    own = [*ROOT.glob("calib_core/**/*.py"), *ROOT.glob("app/worker/*.py"), ROOT / "app" / "__init__.py"]
-    files |= {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in own if path.parent.name != "cli"}
+    sources = [*ROOT.glob("calib_core/**/*.py"), *ROOT.glob("app/worker/*.py"), ROOT / "app" / "__init__.py"]
+    files |= {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in sources if path.parent.name != "cli"}
     compiled = _compiled(files)
 
     def take(*prefixes: str) -> Files:
@@ -104,4 +104,5 @@ def python_assets() -> Files:
     with zipfile.ZipFile(stored, "w") as archive:
         for name, content in take("lib/").items():
             archive.writestr(zipfile.ZipInfo(name.removeprefix("lib/")), content)
-    return {"library": stored.getvalue(), "workbooks": _packed(take(*FOR_WORKBOOKS)), "packages": _packed(compiled)}
+    readers = {name: _packed(take(*prefixes)) for name, prefixes in READERS.items()}
+    return readers | {"library": stored.getvalue(), "workbooks": _packed(take("xml/")), "packages": _packed(compiled)}

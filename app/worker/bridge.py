@@ -5,9 +5,15 @@ from typing import Any
 
 from pyodide.ffi import to_js
 
+from calib_core.errors import InputError
+from calib_core.sources.decoding import first_bytes
 from calib_core.sources.limits import MOST_BYTES
+from calib_core.sources.signatures import HEAD_BYTES, format_of
 
 from .session import Session
+
+# The assets that are fetched only for a file that needs them.
+READERS = {"workbook": "sheets", "parquet": "arrow", "arrow": "arrow", "arrow stream": "arrow"}
 
 
 class Bridge:
@@ -26,3 +32,10 @@ class Bridge:
 
     def put(self, role: str, name: str, size: int, content: Any = None) -> None:
         self.session.put(role, name, size, lambda: None if content is None else content.to_bytes())
+
+    def reader_for(self, role: str) -> str | None:
+        """The asset that this file's format needs, if any. A fault in the file is reported when it is opened."""
+        try:
+            return READERS.get(format_of(first_bytes(self.session.uploads[role].content, HEAD_BYTES)))
+        except InputError:
+            return None

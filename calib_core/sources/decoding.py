@@ -4,14 +4,18 @@ import gzip
 import io
 import logging
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from calib_core.errors import InputError
 
-from .limits import MOST_BYTES, check_size
+from .limits import check_size
 
 GZIP = b"\x1f\x8b"
 SAVE_AS = "Save the table as CSV, xlsx, xls or ods."
+# A gzip file that holds more than this is measured before any of it is kept.
+KEPT_UNMEASURED = 1 << 28
 ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 
 # It would print that characters were replaced, in a file that is then refused.
@@ -36,16 +40,36 @@ def decode(content: bytes) -> Decoded:
     return Decoded(text, encoding, content[: len(content) - len(read.markup)])
 
 
+@contextmanager
+def _unzipping(data: bytes) -> Iterator[gzip.GzipFile]:
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+            yield stream
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"The gzip file is damaged: {error}.") from error
+
+
+def first_bytes(data: bytes, count: int) -> bytes:
+    """The start of what `unzipped` would give."""
+    if not data.startswith(GZIP):
+        return data[:count]
+    with _unzipping(data) as stream:
+        return stream.read(count)
+
+
 def unzipped(data: bytes) -> bytes:
     """The content of a gzip file. Any other file is its own content."""
     if not data.startswith(GZIP):
         return data
-    content = bytearray()
-    try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            while len(content) <= MOST_BYTES and (piece := stream.read(1 << 24)):
-                content += piece
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The gzip file is damaged: {error}.") from error
-    check_size(len(content))
-    return bytes(content)
+    pieces, size = [], 0
+    with _unzipping(data) as stream:
+        while piece := stream.read(1 << 20):
+            size += len(piece)
+            check_size(size)
+            pieces.append(piece)
+            if size > KEPT_UNMEASURED:
+                pieces.clear()
+        if pieces:
+            return b"".join(pieces)
+        stream.rewind()
+        return stream.read(size)

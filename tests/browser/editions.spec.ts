@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readFileSync, readdirSync } from "node:fs";
+import { readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, host, reference, simulated, test } from "./app";
@@ -20,6 +20,18 @@ test("the one-file edition works from disk with no network, under the same polic
   await app.upload(reference("nhanes_cholesterol"));
   expect(await app.visitEveryTab()).toHaveLength(8);
   expect((await app.download("[data-export=html]")).text).toContain("Calibration report");
+});
+
+test.describe("before anything is kept for use offline", () => {
+  test.use({ serviceWorkers: "block" });
+
+  test("the first load, up to a first result, is under 10 MB and holds no reader", async ({ app, site }) => {
+    await app.example("classes");
+    const names = [...new Set(site.requests)].map((url) => url.replace(new URL(site.url).pathname, "") || "index.html");
+    const sizes = names.map((name) => statSync(join(SITE, name), { throwIfNoEntry: false })?.size ?? 0);
+    expect(names.filter((name) => /^assets\/(python|sheets|arrow)\./.test(name))).toEqual([expect.stringContaining("python")]);
+    expect(sizes.reduce((total, size) => total + size)).toBeLessThan(10e6);
+  });
 });
 
 test("the hosted page reloads offline, and a new deployment replaces it", async ({ app, page, site }) => {

@@ -4,10 +4,13 @@ import shutil
 import subprocess
 import sys
 import venv
+import zipfile
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from helpers import REFERENCE, ROOT, value
+
+from app.bundle.python_files import READERS
 
 SOURCES = "app calib_core static index.html package.json package-lock.json pyproject.toml README.md .gitignore"
 
@@ -37,17 +40,23 @@ def test_a_wheel_built_from_a_git_url_works_without_node(tmp_path):
     assert "needs Node 20" in refused.stdout + refused.stderr
     succeed(sys.executable, "-m", "pip", "wheel", "--no-deps", url, cwd=tmp_path)
 
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        assert "calib_core/py.typed" in archive.namelist()
+
     venv.create(tmp_path / "clean", with_pip=True)
     clean = {"cwd": tmp_path, "env": os.environ | {"PATH": str(scripts)}}
-    succeed(scripts / "python", "-m", "pip", "install", *tmp_path.glob("*.whl"), **clean)
+    succeed(scripts / "python", "-m", "pip", "install", wheel, **clean)
     calib, data = scripts / "calib", REFERENCE / "breast_cancer.csv"
     assert value(json.loads(succeed(calib, "report", data, "--format", "json", **clean)), "approve_rows") == 71
     assert run(calib, "report", data, "-o", "report.html", "--fail-on", "miscalibrated", **clean).returncode == 1
     assert (tmp_path / "report.html").stat().st_size > 1e6
     succeed(calib, "build", "site", **clean)
     succeed(calib, "build", "--single-file", "one.html", **clean)
-    assert sum(path.stat().st_size for path in (tmp_path / "site" / "assets").iterdir()) < 9_950_000
-    assert 10e6 < (tmp_path / "one.html").stat().st_size < 25e6
+    # That the page fetches no more than this at first is checked in the browser.
+    assets = [path for path in (tmp_path / "site" / "assets").iterdir() if path.name.split(".")[0] not in READERS]
+    assert sum(path.stat().st_size for path in [tmp_path / "site" / "index.html", *assets]) < 10e6
+    assert 10e6 < (tmp_path / "one.html").stat().st_size <= 22e6
     with subprocess.Popen([calib, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True, **clean) as server:
         try:
             address = next(word for word in server.stdout.readline().split() if word.startswith("http://127.0.0.1:"))
