@@ -10,8 +10,8 @@ from calib_core.design.classes import ClassSample
 from calib_core.design.sample import Sample, Scored
 from calib_core.design.weights import Design
 from calib_core.errors import counted
-from calib_core.kinds import CLASSES
-from calib_core.metrics.base import Term
+from calib_core.kinds import BINARY, CLASSES
+from calib_core.metrics.base import Term, terms_for
 from calib_core.metrics.classes import LOSSES
 from calib_core.numerics.arrays import Floats, Ints
 from calib_core.recalibrators import Method, temperature
@@ -99,6 +99,15 @@ class Classes(Outcome):
     def review_threshold(self, threshold: float) -> float:
         """The top label is the answer, however low its confidence."""
         return 0.0
+
+    @property
+    def terms(self) -> list[Term]:
+        """They are defined beside those for one question, so a label that has two meanings says which it is."""
+        binary = {term.label: term for term in terms_for(BINARY)}
+        return [
+            term if binary.get(term.label, term) == term else replace(term, label=f"{term.label}, over all classes")
+            for term in super().terms
+        ]
 
     @property
     def methods(self) -> list[Method]:
