@@ -1,49 +1,16 @@
-"""Each analysis with its options and its section. A chapter is a tab on the page and a part of the report."""
+"""Every chapter by its key. SECTION_KEYS is the one list of them, and sections/KEY.py declares each."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from importlib import import_module
 
-from calib_core.analyses.comparison import ComparisonOptions, compare
-from calib_core.analyses.decisions import DecisionOptions, assess_decisions
-from calib_core.analyses.discrimination import DiscriminationOptions, discriminate
 from calib_core.analyses.provenance import ProvenanceOptions, trace_provenance
-from calib_core.analyses.recalibration import RecalibrationOptions, assess_recalibration
-from calib_core.analyses.reliability import ReliabilityOptions, assess_reliability
-from calib_core.analyses.study import Study
-from calib_core.analyses.subgroups import SubgroupOptions, assess_subgroups
-from calib_core.analyses.summary import SummaryOptions, summarise
-from calib_core.progress import Steps
-from calib_core.sections import (
-    comparison,
-    decisions,
-    discrimination,
-    methods,
-    recalibration,
-    reliability,
-    subgroups,
-    summary,
-)
-from calib_core.sections.blocks import Blocks
-from calib_core.sections.view import View
-from calib_core.settings import Settings
+from calib_core.analyses.summary import SummaryOptions
+from calib_core.sections import methods
+from calib_core.sections.chapter import Chapter
+from calib_core.settings import SECTION_KEYS
 
-
-@dataclass(frozen=True)
-class Chapter:
-    options: Callable[[Settings], Any]
-    analyse: Callable[[Study, Any], Steps[Any]]
-    describe: Callable[[Any, View], Blocks]
-
-
-CHAPTERS = {
-    "summary": Chapter(SummaryOptions.of, summarise, summary.describe),
-    "reliability": Chapter(ReliabilityOptions.of, assess_reliability, reliability.describe),
-    "discrimination": Chapter(DiscriminationOptions.of, discriminate, discrimination.describe),
-    "subgroups": Chapter(SubgroupOptions.of, assess_subgroups, subgroups.describe),
-    "comparison": Chapter(ComparisonOptions.of, compare, comparison.describe),
-    "recalibration": Chapter(RecalibrationOptions.of, assess_recalibration, recalibration.describe),
-    "decisions": Chapter(DecisionOptions.of, assess_decisions, decisions.describe),
-    "methods": Chapter(ProvenanceOptions.of, trace_provenance, methods.describe),
+CHAPTERS: dict[str, Chapter] = {
+    key: import_module(f"calib_core.sections.{key}").CHAPTER for key in SECTION_KEYS if key != "methods"
 }
+CHAPTERS["methods"] = Chapter(ProvenanceOptions.of, trace_provenance, methods.describe)
 FIRST_LOOK = replace(CHAPTERS["summary"], options=SummaryOptions.first_look)

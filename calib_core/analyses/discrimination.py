@@ -71,10 +71,8 @@ class Discrimination:
 def discriminate(study: Study, options: DiscriminationOptions) -> Steps[Discrimination]:
     subjects = study.models
     first, *others = yield from questions_of(subjects[0])
-    keys = ("events", *RANKING)
-    each_question = yield from each(
-        "Assessing each class", others, lambda other: estimates(other, keys, options.metrics)
-    )
+    keys, stage = ("events", *RANKING), f"Assessing each {study.outcome.nouns.question[0]}"
+    each_question = yield from each(stage, others, lambda other: estimates(other, keys, options.metrics))
     if others:
         subjects = ((yield from shown_question(study, options.shown_class)),)
     return Discrimination(

@@ -133,7 +133,8 @@ def _overview(model: Subject, options: ReliabilityOptions) -> Steps[Overview]:
     def row(hearing: Hearing) -> QuestionRow:
         return QuestionRow(finding_of(hearing), estimates(hearing.subject, PER_QUESTION, options.metrics))
 
-    rows, drawn = (yield from each("Assessing each class", hearings, row)), hearings[1:]
+    rows = yield from each(f"Assessing each {model.outcome.nouns.question[0]}", hearings, row)
+    drawn = hearings[1:]
     is_selection = len(drawn) > MOST_SMALL_DIAGRAMS
     if is_selection:
         drawn = sorted(drawn, key=lambda hearing: hearing.smallest_p)[:MOST_SMALL_DIAGRAMS]

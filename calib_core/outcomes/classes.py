@@ -56,6 +56,10 @@ class Classes(Outcome):
             "Each class's probability against the rest (classwise calibration); its events are its support. The first "
             "row is confidence in the top label against being right."
         ),
+        each_question="Each class against the rest",
+        one_question="{} against the rest",
+        first_calibration="Top-label calibration in detail",
+        first_ranking="Does confidence tell right top labels from wrong?",
         methods_note="Temperature and matrix scaling fit all classes at once; the others fit each against the rest.",
     )
 

@@ -34,10 +34,16 @@ class Nouns:
     # Opens the sentence on certified cuts, with the model's phrase in the braces.
     lanes_of: str = "For {}"
     holding_is_useful: bool = True
+    why_no_verdict: str = ""
     # For an outcome that poses several questions: one and many of them, and how they are assessed.
     question: tuple[str, str] = ("", "")
     questions_assessed: str = ""
     questions_note: str = ""
+    # Titles: of the table that ranks each question, of one question with its name in the braces, and of the first.
+    each_question: str = ""
+    one_question: str = "{}"
+    first_calibration: str = ""
+    first_ranking: str = ""
     methods_note: str = ""
 
 

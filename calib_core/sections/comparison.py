@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from calib_core.analyses.comparison import Comparison, Contrast, Decomposition
+from calib_core.analyses.comparison import Comparison, ComparisonOptions, Contrast, Decomposition, compare
 from calib_core.analyses.curves import Line
 from calib_core.outcomes.names import Whose
 
 from .axis import Axis
 from .blocks import Blocks, Cell, Figure, Group, Picker, Table, Text
+from .chapter import Chapter
 from .chart import Chart
 from .view import View, sentences
 
@@ -74,3 +75,6 @@ def _murphy_figure(curves: Sequence[Line], view: View) -> Figure:
     return chart.figure(
         "The cost of acting on each model at each threshold; lower is better. The area from 0 to 1 is the Brier score."
     )
+
+
+CHAPTER = Chapter(ComparisonOptions.of, compare, describe)

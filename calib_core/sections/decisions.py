@@ -2,11 +2,19 @@
 
 import math
 
-from calib_core.analyses.decisions import DecisionCurve, Decisions, Explorer, ThresholdSweep
+from calib_core.analyses.decisions import (
+    DecisionCurve,
+    DecisionOptions,
+    Decisions,
+    Explorer,
+    ThresholdSweep,
+    assess_decisions,
+)
 
 from . import lanes
 from .axis import Axis
 from .blocks import Blocks, Figure, Group, Heading, Number, Scrubber, Table, Text
+from .chapter import Chapter
 from .chart import Chart
 from .tables import threshold_note, threshold_rows
 from .view import View
@@ -66,3 +74,6 @@ def _decision_figure(curve: DecisionCurve, view: View) -> Figure:
         "A model is worth using at the thresholds where it lies above both grey lines. "
         f"Shaded: pointwise {view.level} band."
     )
+
+
+CHAPTER = Chapter(DecisionOptions.of, assess_decisions, describe)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from calib_core.analyses.curves import Line
-from calib_core.analyses.discrimination import Discrimination, Distribution
+from calib_core.analyses.discrimination import Discrimination, DiscriminationOptions, Distribution, discriminate
 
 from .axis import Axis
 from .blocks import Blocks, Cell, Figure, Group, Heading, Table
+from .chapter import Chapter
 from .chart import Chart
 from .diagrams import prediction_axis
 from .tables import confusion_table, interval_note, metric_table
@@ -33,11 +34,11 @@ def _each_question(result: Discrimination, view: View) -> Blocks:
     noun, shown = view.nouns.question[0], result.ranking.whose[0]
     rows: list[list[Cell]] = [[row[0].scope.class_name, *row] for row in result.each_question]
     terms = [estimate.term for estimate in result.each_question[0]]
-    yield Table(f"Each {noun} against the rest", [capitalised(noun), *terms], rows, interval_note(view), sortable=True)
+    yield Table(view.nouns.each_question, [capitalised(noun), *terms], rows, interval_note(view), sortable=True)
     if result.shows_first_question:
-        yield Heading("Does confidence tell right top labels from wrong?")
+        yield Heading(view.nouns.first_ranking)
     else:
-        yield Heading(f"{shown.name} against the rest")
+        yield Heading(view.nouns.one_question.format(shown.name))
 
 
 def roc_figure(curves: Sequence[Line], view: View) -> Figure:
@@ -68,3 +69,6 @@ def _distribution_figure(distribution: Distribution, view: View) -> Figure:
         if shares:
             chart.histogram(name, index, shares.edges, shares.heights, opacity=0.28)
     return chart.figure(legend=True)
+
+
+CHAPTER = Chapter(DiscriminationOptions.of, discriminate, describe)

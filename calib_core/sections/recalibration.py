@@ -1,12 +1,20 @@
 """Should the model be recalibrated, and with what?"""
 
-from calib_core.analyses.recalibration import FITTING_LOSS, Candidate, ModelRecalibration, Recalibration
+from calib_core.analyses.recalibration import (
+    FITTING_LOSS,
+    Candidate,
+    ModelRecalibration,
+    Recalibration,
+    RecalibrationOptions,
+    assess_recalibration,
+)
 from calib_core.errors import Notice, counted, listed
 from calib_core.metrics.base import Term
 from calib_core.recalibrators import unchanged
 
 from . import advice, before_after
 from .blocks import Blocks, Cell, Group, Heading, Number, Picker, Table, Text
+from .chapter import Chapter
 from .tables import only_if
 from .view import View, sentences
 
@@ -76,3 +84,6 @@ def _methods_table(result: Recalibration, model: ModelRecalibration, view: View)
         view.nouns.methods_note,
     )
     return Table("Methods on held-out rows", columns, rows, note)
+
+
+CHAPTER = Chapter(RecalibrationOptions.of, assess_recalibration, describe)

@@ -1,12 +1,19 @@
 """Calibration in depth: every view of the curve, every error, and the tests."""
 
 from calib_core.analyses.curves import SPARSE_ROWS, Span
-from calib_core.analyses.reliability import ErrorByBinCount, Overview, Reliability
+from calib_core.analyses.reliability import (
+    ErrorByBinCount,
+    Overview,
+    Reliability,
+    ReliabilityOptions,
+    assess_reliability,
+)
 from calib_core.errors import Notice
 from calib_core.outcomes.names import Whose
 
 from .axis import Axis
 from .blocks import Block, Blocks, Cell, Figure, Group, Heading, Picker, Table, Text
+from .chapter import Chapter
 from .chart import Chart
 from .diagrams import ROWS, add_bins, corp_figure, diagonal_chart, prediction_axis, small_diagrams, zoom_note
 from .rows import BIN_INTERVALS, back_test_table, bin_table, mistakes_table
@@ -49,7 +56,7 @@ def _overview(overview: Overview, shown: Whose, view: View) -> Blocks:
     if overview.drawn:
         yield small_diagrams([(curve.whose.name, [curve]) for curve in overview.drawn], Span(), view)
     first, *others = (row.finding.whose for row in overview.rows)
-    yield Heading("Top-label calibration in detail" if shown == first else f"{shown.name} against the rest")
+    yield Heading(view.nouns.first_calibration if shown == first else view.nouns.one_question.format(shown.name))
     names = [whose.scope.class_name or "" for whose in others]
     chosen = "" if shown == first else shown.scope.class_name or ""
     yield Picker("shown_class", [("", first.name), *zip(names, names, strict=True)], chosen)
@@ -124,3 +131,6 @@ def _bin_count_figure(result: ErrorByBinCount, view: View) -> Figure:
     return chart.figure(
         "Thin dotted lines are the noise floors. More bins raise both; only the distance between them counts."
     )
+
+
+CHAPTER = Chapter(ReliabilityOptions.of, assess_reliability, describe)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from calib_core.analyses.evidence import INCONCLUSIVE, MISCALIBRATED
-from calib_core.analyses.subgroups import GroupColumn, GroupRow, Subgroups
+from calib_core.analyses.subgroups import GroupColumn, GroupRow, SubgroupOptions, Subgroups, assess_subgroups
 from calib_core.analyses.verdicts import Finding
 from calib_core.errors import counted, listed
 from calib_core.metrics.base import Term
@@ -14,6 +14,7 @@ from calib_core.outcomes.names import Whose
 from . import advice
 from .axis import Axis
 from .blocks import Blocks, Cell, Figure, Heading, Table, Text
+from .chapter import Chapter
 from .chart import Chart
 from .diagrams import small_diagrams
 from .tables import interval_note, only_if
@@ -140,3 +141,6 @@ def _level_axis(ratios: np.ndarray, view: View) -> Axis:
     farthest = np.abs(np.log(ratios[ratios > 0])).max(initial=0)
     reach = float(np.clip(np.exp(farthest), 1.25, 10))
     return Axis(view.nouns.level_axis, "number", (1 / reach, reach), "log")
+
+
+CHAPTER = Chapter(SubgroupOptions.of, assess_subgroups, describe)

@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-from calib_core.analyses.summary import Assessment, Summary
+from calib_core.analyses.summary import Assessment, Summary, SummaryOptions, summarise
 
 from . import advice, verdicts
 from .blocks import Blocks, Group, Text, Verdict
+from .chapter import Chapter
 from .chart import SMALL
 from .diagrams import corp_figure
 from .discrimination import roc_figure
 from .tables import interval_note, metric_table
 from .view import View, sentences
-
-NO_VERDICT = "These are raw scores, so there is no verdict on calibration. See Recalibration for probabilities."
 
 
 def assessed(assessment: Assessment, view: View) -> Verdict:
@@ -23,7 +22,7 @@ def assessed(assessment: Assessment, view: View) -> Verdict:
 def describe(result: Summary, view: View) -> Blocks:
     note = interval_note(view, with_floors=result.diagram is not None) if result.has_intervals else ""
     if result.diagram is None:
-        yield Text(NO_VERDICT, lead=True)
+        yield Text(view.nouns.why_no_verdict, lead=True)
         yield Group("pair", [roc_figure(result.roc, view), metric_table("Ranking", result.headline, note)])
         return
     if not result.assessments:
@@ -39,3 +38,6 @@ def describe(result: Summary, view: View) -> Blocks:
     apart = Group("grid", [replace(figure, caption="") for figure in figures])
     yield Group("pair", [corp_figure(result.diagram, view.nouns.diagram, view, 640), apart])
     yield table
+
+
+CHAPTER = Chapter(SummaryOptions.of, summarise, describe)

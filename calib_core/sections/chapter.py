@@ -1,0 +1,20 @@
+"""What a section declares, as its CHAPTER, to become a tab on the page and a part of the report."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any
+
+from calib_core.analyses.study import Study
+from calib_core.settings import Settings
+
+from .blocks import Blocks
+from .view import View
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """`options` picks from the settings, `analyse` gives a result, and `describe` its blocks."""
+
+    options: Callable[[Settings], Any]
+    analyse: Callable[[Study, Any], Generator[Any, None, Any]]
+    describe: Callable[[Any, View], Blocks]
