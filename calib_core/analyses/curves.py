@@ -10,7 +10,7 @@ from calib_core.design.sample import Sample
 from calib_core.metrics import Binning, Resampling
 from calib_core.metrics.binned import binned, rate_limits
 from calib_core.metrics.corp_noise import Band, band
-from calib_core.numerics.arrays import Floats, Ints, distinct, expit, logit, percentiles, thinned
+from calib_core.numerics.arrays import Floats, Ints, expit, logit, percentiles, thinned
 from calib_core.numerics.bins import cut
 from calib_core.outcomes import Subject
 from calib_core.outcomes.names import Whose
@@ -152,10 +152,10 @@ def corp_diagram(subjects: Sequence[Subject], options: CurveOptions) -> Steps[Co
     span = span_of([subject.sample for subject in subjects], options.axes)
 
     def curve(subject: Subject) -> CorpCurve:
-        tally, fit = subject.sample.tally, subject.sample.isotonic_fit
-        corners = distinct(np.concatenate([fit.starts, fit.ends]))
-        corners = corners[thinned(len(corners), MOST_CORNERS)]
-        line = Line(subject.whose, tally.p[corners], fit.rate[np.searchsorted(fit.starts, corners, "right") - 1])
+        tally = subject.sample.tally
+        corners, rates = subject.sample.isotonic_fit.corners()
+        shown = thinned(len(corners), MOST_CORNERS)
+        line = Line(subject.whose, tally.p[corners[shown]], rates[shown])
         limits = band(subject.sample, options.band, options.resampling) if options.resampling.resamples else None
         return CorpCurve(line, len(tally.p) <= SPARSE_ROWS, limits, histogram(tally.p, tally.rows, span))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, Ints, run_lengths, running_total
+from .arrays import Floats, Ints, distinct, run_lengths, running_total
 
 # Passes that pool all violators at once are fast, but some orders need one pass per value.
 WORK_PER_VALUE = 24
@@ -25,6 +25,11 @@ class Blocks:
     @property
     def ends(self) -> Ints:
         return np.append(self.starts[1:], self.size) - 1
+
+    def corners(self) -> tuple[Ints, Floats]:
+        """The first and last position of each block, with the rate there."""
+        positions = distinct(np.concatenate([self.starts, self.ends]))
+        return positions, self.rate[np.searchsorted(self.starts, positions, "right") - 1]
 
 
 def pool_violators(weight: Floats, events: Floats, series_length: int = 0) -> Blocks:

@@ -208,5 +208,6 @@ class SqlText:
 
     def step(self, x: Code, knots: Sequence[float], values: Sequence[float]) -> Code:
         if not knots:
+            # A missing prediction has to stay NULL.
             return 0 * x + values[0]
         return self._cases(self._column(x), knots, [literal(value) for value in values])

@@ -7,7 +7,7 @@ import numpy as np
 from calib_core.design.cells import Cells
 from calib_core.design.effective import guarded_totals
 from calib_core.design.sample import Sample
-from calib_core.numerics.arrays import Floats, distinct
+from calib_core.numerics.arrays import Floats
 from calib_core.numerics.isotonic import Blocks, pool_violators
 from calib_core.numerics.logistic import require_both_outcomes
 
@@ -30,9 +30,8 @@ def _through(sample: Sample, knots: Floats, values: Floats) -> Parameters:
 
 
 def _fit_isotonic(sample: Sample, options: FitOptions) -> Parameters:
-    fit = _steps(sample)
-    corners = distinct(np.concatenate([fit.starts, fit.ends]))
-    return _through(sample, sample.tally.p[corners], fit.rate[np.searchsorted(fit.starts, corners, "right") - 1])
+    corners, rates = _steps(sample).corners()
+    return _through(sample, sample.tally.p[corners], rates)
 
 
 def _fit_centred(sample: Sample, options: FitOptions) -> Parameters:

@@ -16,10 +16,8 @@ from .axis import Axis
 from .blocks import Blocks, Figure, Group, Heading, Number, Scrubber, Table, Text
 from .chapter import Chapter
 from .chart import Chart
-from .tables import threshold_note, threshold_rows
+from .tables import layout_for, threshold_note, threshold_rows
 from .view import View
-
-MOST_SIDE_BY_SIDE = 3
 
 
 def describe(result: Decisions, view: View) -> Blocks:
@@ -32,7 +30,7 @@ def describe(result: Decisions, view: View) -> Blocks:
             f"predictions are best cut at {view.show(result.best_cut)}. The slider has a stop there.",
             lead=True,
         )
-    layout = "pair" if len(result.lanes) <= MOST_SIDE_BY_SIDE else "stack"
+    layout = layout_for(len(result.lanes))
     yield Group(layout, [_explorer(result.explorer, view), _decision_figure(result.curve, view)])
 
 

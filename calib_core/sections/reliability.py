@@ -17,11 +17,9 @@ from .chapter import Chapter
 from .chart import Chart
 from .diagrams import ROWS, add_bins, corp_figure, diagonal_chart, prediction_axis, small_diagrams, zoom_note
 from .rows import BIN_INTERVALS, back_test_table, bin_table, mistakes_table
-from .tables import interval_note, metric_table, threshold_table
+from .tables import interval_note, layout_for, metric_table, threshold_table
 from .verdicts import verdict
 from .view import View, capitalised, sentences
-
-MOST_SIDE_BY_SIDE = 3
 
 
 def describe(result: Reliability, view: View) -> Blocks:
@@ -63,7 +61,7 @@ def _overview(overview: Overview, shown: Whose, view: View) -> Blocks:
 
 
 def _measures(result: Reliability, view: View) -> Blocks:
-    layout = "pair" if len(result.errors.whose) <= MOST_SIDE_BY_SIDE else "stack"
+    layout = layout_for(len(result.errors.whose))
     errors = metric_table("Calibration errors", result.errors, interval_note(view, with_floors=True))
     scores = metric_table(
         "Scores and their parts", result.scores, f"Each score is MCB − DSC + UNC. {interval_note(view)}"

@@ -11,12 +11,18 @@ from .view import View, sentences
 
 Item = TypeVar("Item")
 MOST_IN_MATRIX, MOST_CONFUSIONS = 30, 1000
+MOST_SIDE_BY_SIDE = 3
 SUMS_OF_WEIGHTS = "Counts are sums of weights."
 
 
 def only_if(condition: object, *items: Item) -> list[Item]:
     """For the columns and cells that a table has only sometimes."""
     return list(items) if condition else []
+
+
+def layout_for(models: int) -> str:
+    """Tables with a column for each of many models are too wide to stand side by side."""
+    return "pair" if models <= MOST_SIDE_BY_SIDE else "stack"
 
 
 def metric_table(title: str, grid: Grid, note: str = "") -> Table:
