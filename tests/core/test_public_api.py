@@ -92,8 +92,6 @@ def test_every_entry_of_the_registries_is_exported():
 
 def test_no_public_name_lacks_an_example():
     docs = {name: value.__doc__ or "" for name, value in (EXPORTED | METHODS).items()}
-    # How to catch the error is shown in the package's help.
-    docs["calib_core.InputError"] += calib_core.__doc__
     assert "calib_core.SavedMap.to_sql" in docs
     assert [name for name, doc in docs.items() if ">>> " not in doc] == []
 
