@@ -8,7 +8,7 @@ from calib_core.analyses.cautions import cautions, understood
 from calib_core.analyses.provenance import source_of
 from calib_core.analyses.study import Study, open_study
 from calib_core.chapters import CHAPTERS, Chapter
-from calib_core.errors import InputError, Notice
+from calib_core.errors import InputError, Notice, quoted
 from calib_core.progress import Progress, Steps, finish, in_turn
 from calib_core.report import Report
 from calib_core.roles.guess import Guess, guess_roles
@@ -46,19 +46,24 @@ class Run:
         return chapter.analyse(self.study, chapter.options(self.settings))
 
 
-def analyze(data: Any, **settings: Any) -> Report:
+def analyze(data: Any, p: Any = None, **settings: Any) -> Report:
     """Assess the predictions in a table, and return the whole report.
 
-    `data` is the path of a file, or anything with named columns of one length: a dict of arrays, or a pandas or polars
-    frame. `settings` are those in docs/settings.md, such as `label`, `models` and `bins`; columns that are not given
+    `data` is the path of a file, or anything with named columns of one length: a dict of arrays, or a data frame, eager
+    or lazy. `settings` are those in docs/settings.md, such as `label`, `models` and `bins`; columns that are not given
     are guessed. Bad data or settings raise InputError.
+
+    `analyze(y, p)` and `analyze((y, p))` take n outcomes, and n predictions or n by K of them. Column k is for class k;
+    if the classes are not 0 to K - 1, give them in the columns' order as `names`.
 
     >>> report = analyze({"outcome": [1, 0, 1, 0], "risk": [0.8, 0.3, 0.6, 0.1]}, sections="summary")
     >>> first = report.to_dict()["estimates"][0]
     >>> first["metric"], round(first["value"], 3)
     ('brier', 0.075)
+    >>> analyze([1, 0, 1, 0], [0.8, 0.3, 0.6, 0.1], sections="summary").to_dict()["input"]["rows_used"]
+    4
     """
-    run = finish(open_run(data, settings))
+    run = finish(open_run(data if p is None else (data, p), settings))
     try:
         return finish(build_report(run))
     finally:
@@ -68,14 +73,31 @@ def analyze(data: Any, **settings: Any) -> Report:
 def open_run(data: Any, values: Mapping[str, Any]) -> Steps[Run]:
     settings = Settings.of(values)
     yield Progress("Opening the file", 0)
-    table = yield from combined(open_table(data, settings.sheet), settings, _second_file(settings))
+    if _is_pair(data):
+        table = _of_pair(data)
+        settings = replace(settings, label=settings.label or "y", models=settings.models or tuple(table.names[1:]))
+    else:
+        table = open_table(data, settings.sheet)
+    table = yield from combined(table, settings, _second_file(settings))
     calibration = None
-    if settings.calibration_data is not None:
+    if _is_pair(settings.calibration_data):
+        calibration = _of_pair(settings.calibration_data)
+    elif settings.calibration_data is not None:
         calibration = open_table(settings.calibration_data, settings.calibration_sheet, setting="calibration_sheet")
     elif settings.calibration_sheet:
         message = "A calibration sheet needs a calibration file (calibration_data), which may be the same workbook."
         raise InputError(message, setting="calibration_sheet")
     return (yield from prepare(table, guess_roles(table, settings), calibration))
+
+
+def _is_pair(data: Any) -> bool:
+    return isinstance(data, tuple) and len(data) == 2
+
+
+def _of_pair(data: tuple[Any, Any]) -> Table:
+    from calib_core.sources.pair import read_pair
+
+    return read_pair(*data)
 
 
 def _second_file(settings: Settings) -> Table | None:
@@ -86,8 +108,27 @@ def _second_file(settings: Settings) -> Table | None:
 
 
 def prepare(table: Table, guess: Guess, calibration: Table | None = None) -> Steps[Run]:
-    if guess.question:
-        raise guess.question
+    try:
+        if guess.question:
+            raise guess.question
+        return (yield from _prepare(table, guess, calibration))
+    except InputError as error:
+        if error.setting == "calibration_data" or not (table.sheet or table.hint):
+            raise
+        raise _about_its_sheet(table, error) from error
+
+
+def _about_its_sheet(table: Table, error: InputError) -> InputError:
+    """The real fault may be that the wrong sheet was read."""
+    others = [fix for notice in table.notices for fix in notice.fixes if "sheet" in fix.settings]
+    is_about_columns = error.setting in ("label", "models") and error.row is None
+    fixes = (*error.fixes, *others) if is_about_columns else error.fixes
+    sheet = f"Sheet {quoted(table.sheet)}:" if table.sheet else ""
+    message = f"{sheet} {error} {'' if table.hint in str(error) else table.hint}".strip()
+    return InputError(message, *fixes, setting=error.setting, column=error.column, row=error.row)
+
+
+def _prepare(table: Table, guess: Guess, calibration: Table | None) -> Steps[Run]:
     # Where a missing code applies depends on each column's role, which is only now settled.
     table = without_codes(table, guess.settings)
     calibration = without_codes(calibration, guess.settings) if calibration else None

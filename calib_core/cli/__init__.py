@@ -11,8 +11,8 @@ from calib_core.errors import Fix, InputError, printable
 from calib_core.settings import as_text
 from calib_core.sources.limits import SHRINK
 
-from . import commands
 from .arguments import flag, parser
+from .commands import COMMANDS
 from .console import unwinding_on_signals
 
 # Python exits with 1 on a crash, which is the status that means a failed --fail-on.
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     try:
         with unwinding_on_signals():
-            return getattr(commands, arguments.command)(arguments)
+            return COMMANDS[arguments.command](arguments)
     except InputError as error:
         lines = [f"calib: {error}", *(f"  {fix.label}: {_as_flags(fix)}" for fix in error.fixes)]
         print(*map(printable, lines), sep="\n", file=sys.stderr)
@@ -52,7 +52,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _as_flags(fix: Fix) -> str:
-    return " ".join(
-        flag(key if value else f"no_{key}") if isinstance(value, bool) else f"{flag(key)}={shlex.quote(as_text(value))}"
-        for key, value in fix.settings.items()
-    )
+    return " ".join(_as_flag(key, value) for key, value in fix.settings.items())
+
+
+def _as_flag(key: str, value: object) -> str:
+    if isinstance(value, bool):
+        return flag(key if value else f"no_{key}")
+    return f"{flag(key)}={shlex.quote(as_text(value))}"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from calib_core.analyses.evidence import VERDICTS
-from calib_core.settings import SPECS, Settings, as_text
+from calib_core.settings import SPECS, Settings, Spec, as_text
 from calib_core.version import VERSION
 
 FORMATS = ("text", "json", "csv", "html")
@@ -19,13 +19,27 @@ def flag(key: str) -> str:
 def _add_settings(command: ArgumentParser) -> None:
     command.add_argument("--settings", metavar="REPORT.json", type=Path, help="start from a saved report's settings")
     groups = {name: command.add_argument_group(name) for name in dict.fromkeys(spec.group for spec in SPECS.values())}
+    defaults = Settings().to_dict()
     for key, spec in SPECS.items():
-        default = as_text(getattr(Settings, key))
-        text = f"{spec.label}. {spec.help}" + f" One of: {', '.join(spec.choices)}." * bool(spec.choices)
-        how: dict[str, Any] = {"action": BooleanOptionalAction}
-        if spec.kind != "switch":
-            how = {"metavar": PLACEHOLDERS[spec.kind] + ",..." * spec.many}
-        groups[spec.group].add_argument(flag(key), default=SUPPRESS, help=text + f" [{default}]" * bool(default), **how)
+        text = _help(spec, as_text(defaults[key]))
+        groups[spec.group].add_argument(flag(key), default=SUPPRESS, help=text, **_form(spec))
+
+
+def _help(spec: Spec, default: str) -> str:
+    text = f"{spec.label}. {spec.help}"
+    if spec.choices:
+        text += f" One of: {', '.join(spec.choices)}."
+    if default:
+        text += f" [{default}]"
+    # argparse takes a percent sign for the start of a placeholder.
+    return text.replace("%", "%%")
+
+
+def _form(spec: Spec) -> dict[str, Any]:
+    if spec.kind == "switch":
+        return {"action": BooleanOptionalAction}
+    placeholder = PLACEHOLDERS[spec.kind]
+    return {"metavar": f"{placeholder},..." if spec.many else placeholder}
 
 
 def parser() -> ArgumentParser:
@@ -45,7 +59,11 @@ def parser() -> ArgumentParser:
     target.add_argument("--single-file", metavar="FILE.html", type=Path)
 
     report = command("report", "Analyse a file.", "calib report FILE [options]")
-    report.add_argument("file", metavar="FILE", help="CSV, xlsx, xls, ods or gzip; - for standard input")
+    report.add_argument(
+        "file",
+        metavar="FILE",
+        help="text, JSON, a workbook, Parquet, Arrow, NumPy, Stata, SAS or SPSS; - for standard input",
+    )
     report.add_argument("--format", choices=FORMATS, help="[by the extension of OUT, or else text]")
     report.add_argument("-o", "--output", metavar="OUT", type=Path)
     report.add_argument(
@@ -65,9 +83,7 @@ def parser() -> ArgumentParser:
     apply = command("apply", "Add a saved map's probabilities to a file, which needs no outcomes.")
     apply.add_argument("map", metavar="MAP.json", type=Path)
     apply.add_argument("file", metavar="FILE")
-    apply.add_argument(
-        "-o", "--output", metavar="OUT", type=Path, help="end it in .xlsx for a workbook, or add .gz for gzip"
-    )
+    apply.add_argument("-o", "--output", metavar="OUT", type=Path, help="end it like FILE or in .csv; add .gz for gzip")
     apply.add_argument("--models", metavar="COLUMN,...", help="the predictions, if they are not named as when fitted")
     apply.add_argument("--sheet", metavar="TEXT", help="the sheet of a workbook [the first with the predictions]")
     apply.add_argument("--scale", choices=SPECS["scale"].choices, help="what the predictions are [as when fitted]")

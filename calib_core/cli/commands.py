@@ -148,3 +148,6 @@ def serve(arguments: Namespace) -> int:
 
     serve_forever(website.hosted_files(), arguments.port)
     return 0
+
+
+COMMANDS = {"report": report, "fit": fit, "apply": apply, "build": build, "serve": serve}

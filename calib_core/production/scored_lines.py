@@ -15,7 +15,7 @@ from calib_core.errors import InputError, counted, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats
 from calib_core.sources.cells import is_blank
 from calib_core.sources.delimited import TOTAL, DelimitedTable
-from calib_core.sources.frame import FrameTable
+from calib_core.sources.opening import open_table
 from calib_core.sources.table import Table, unique_names
 
 
@@ -48,24 +48,38 @@ class Line(NamedTuple):
     is_row: bool = False
 
 
-class ScoredLines:
+class Scored:
+    """How many rows were given a probability, and how many had no prediction."""
+
+    scored = missing = 0
+
+    def remarks(self) -> list[str]:
+        """What the user should know, once every row has been written."""
+        if not self.missing:
+            return []
+        return [f"{counted(self.missing, 'row has', 'rows have')} no prediction, and so no recalibrated one."]
+
+
+class ScoredLines(Scored):
     """Titles and notes gain nothing, headers gain names, and rows gain probabilities."""
 
-    def __init__(self, saved: Scorer, table: DelimitedTable) -> None:
-        self.saved, self.table, self.width = saved.for_table(table), table, len(table.names)
+    def __init__(self, saved: Scorer, table: Table) -> None:
+        """`table` must be written as delimited text."""
+        written = table.as_written
+        assert isinstance(written, DelimitedTable)
+        self.saved, self.table, self.width = saved.for_table(table), written, len(written.names)
         list(table.load(self.saved.recipe.columns, filter(None, [self.saved.recipe.predicted])))
-        self.totals = _totals(table)
+        self.totals = _totals(written)
         self.scores = self.saved.new_columns(table, ~self.totals)
-        self.names = unique_names([*table.names, *saved.output_names], most=math.inf)[self.width :]
+        self.names = unique_names([*written.names, *saved.output_names], most=math.inf)[self.width :]
         self.empty = [math.nan] * len(self.names)
-        self.scored = self.missing = 0
         self.scored_totals: list[int] = []
 
     def of(self, written: Iterable[str]) -> Iterator[Line]:
         """`written` is the table's text in lines, each with its own ending."""
         layout, lines = self.table.layout, iter(written)
         for number, text in enumerate(islice(lines, layout.lines_before_rows), 1):
-            is_header = number == layout.lines_before_rows and layout.written_header
+            is_header = number == layout.lines_before_rows - layout.lines_after_header and layout.written_header
             yield self._header(number, text) if is_header else Line(number, text)
         rows = self._rows()
         row_line, is_total, scores = next(rows)
@@ -90,12 +104,10 @@ class ScoredLines:
         return np.fromiter(chain.from_iterable(rows), float).reshape(-1, len(self.names))
 
     def remarks(self) -> list[str]:
-        """What the user should know, once every line has been given."""
         table, found = self.table, []
         if len(table.sheets) > 1:
             found.append(f"Of {len(table.sheets)} sheets, {quoted(table.sheet)} was recalibrated.")
-        if self.missing:
-            found.append(f"{counted(self.missing, 'row has', 'rows have')} no prediction, and so no recalibrated one.")
+        found += super().remarks()
         if self.scored_totals:
             found.append(
                 f"What may be a total (line {listed(self.scored_totals)}) was recalibrated like any other row, so its "
@@ -138,8 +150,8 @@ class ScoredLines:
     def _total(self, number: int, cells: list[str]) -> Sequence[float]:
         """It may be a case called "All", or a sum. It is scored if it can be, and never stops the other rows."""
         padded = zip(self.table.names, chain(cells, [""] * self.width), strict=False)
-        alone = FrameTable({name: [cell] for name, cell in padded})
-        alone.marks = self.table.marks
+        alone = open_table({name: [cell] for name, cell in padded})
+        alone.marks |= self.table.marks
         try:
             scores = self.saved.confirmed().new_columns(alone, np.ones(1, bool))[0].tolist()
         except InputError:

@@ -2,7 +2,6 @@
 
 import io
 import math
-import posixpath
 import re
 import zipfile
 import zlib
@@ -14,6 +13,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
 from calib_core.errors import InputError
 from calib_core.progress import Progress, Steps
+from calib_core.sources.sheet_survey import sheet_part
 
 from .scored_lines import BATCH_ROWS, NewCells
 
@@ -40,7 +40,7 @@ def with_columns(content: bytes, sheet: str, width: int, new_cells: Mapping[int,
     result = io.BytesIO()
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as book, zipfile.ZipFile(result, "w") as copy:
-            part = _sheet_part(book, sheet)
+            part = sheet_part(book, sheet)
             edited = yield from _edited(book.read(part).decode(), width, new_cells)
             for name in book.namelist():
                 entry = zipfile.ZipInfo(name)
@@ -50,23 +50,6 @@ def with_columns(content: bytes, sheet: str, width: int, new_cells: Mapping[int,
             f"This workbook cannot be written back ({error}). Save it again as xlsx, or as CSV."
         ) from error
     return result.getvalue()
-
-
-def _relations(book: zipfile.ZipFile, part: str) -> list[tuple[str, str, str]]:
-    """The id, the type and the path of each part that this one refers to."""
-    folder, name = posixpath.split(part)
-    return [
-        (link.attrib["Id"], link.attrib["Type"], posixpath.normpath(posixpath.join(folder, link.attrib["Target"])))
-        for link in ElementTree.fromstring(book.read(posixpath.join(folder, "_rels", f"{name}.rels")))
-    ]
-
-
-def _sheet_part(book: zipfile.ZipFile, sheet: str) -> str:
-    (main,) = [path.lstrip("/") for _, kind, path in _relations(book, "") if kind.endswith("/officeDocument")]
-    sheets = ElementTree.fromstring(book.read(main)).iterfind("{*}sheets/{*}sheet")
-    (attributes,) = [entry.attrib for entry in sheets if entry.get("name") == sheet]
-    (link,) = [value for key, value in attributes.items() if key.endswith("}id")]
-    return {key: path.lstrip("/") for key, _, path in _relations(book, main)}[link]
 
 
 def _rows(xml: str) -> Iterator[tuple[int, re.Match[str]]]:

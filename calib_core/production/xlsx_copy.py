@@ -33,7 +33,7 @@ def as_xlsx(book: Workbook, sheet: str) -> Steps[tuple[bytes, str]]:
     copy = xlsxwriter.Workbook(result, {"in_memory": True, "nan_inf_to_errors": True, "remove_timezone": True})
     formats = {kind: copy.add_format({"num_format": pattern}) for kind, pattern in TIME_FORMATS.items()}
     for name in book.names:
-        target, rows = _add_sheet(copy, name), book.rows(name, preserve_errors=True)
+        target, rows = _add_sheet(copy, name), book.rows(name)
         if name == sheet:
             target.activate()
         elif name in book.hidden:

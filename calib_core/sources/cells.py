@@ -8,7 +8,7 @@ MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", ".",
 # These stand for a missing number, but among words they can be a real class or group.
 MISSING_NUMBER = MISSING | {"none", "-", "–", "—", "?", "missing", "-nan"}
 
-_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.ASCII)
+_PLAIN = re.compile(r"[+-]?(?P<digits>\d++(?:[.,]\d*+)?|[.,]\d++)(e[+-]?\d++)?|[+-]?inf(inity)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<gap>[ .,'])\d{3}(?:(?P=gap)\d{3})*(?:(?!(?P=gap))[.,]\d+)?", re.ASCII)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"})
@@ -29,7 +29,8 @@ def parse_number(cell: str, mark: str | None = ".") -> float | None:
     if text in MISSING_NUMBER:
         return math.nan
     percent = text.endswith("%")
-    text = text.removesuffix("%").rstrip()
+    # Weka stars the probability of the class that it predicts.
+    text = text.removesuffix("%").rstrip().removeprefix("*")
     if _EITHER.fullmatch(text) and not percent:
         if mark is None and "," in text:
             return None
@@ -76,6 +77,8 @@ def spellings(label: str) -> tuple[str, ...]:
 def label_key(text: str) -> str:
     """One spelling for labels that differ only in case, padding or number format."""
     key = " ".join(text.split()).casefold()
-    if _PLAIN.fullmatch(key) and len(key) < 16:
+    number = _PLAIN.fullmatch(key)
+    # A long id keeps every digit, but numpy.savetxt's 1.000000000000000000e+00 is just 1.
+    if number and (len(key) < 16 or ("." in key and len(number["digits"].rstrip("0")) < 16)):
         return repr(float(key.replace(",", ".")) + 0.0).removesuffix(".0")
     return key

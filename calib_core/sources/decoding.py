@@ -13,7 +13,7 @@ from calib_core.errors import InputError
 from .limits import check_size
 
 GZIP = b"\x1f\x8b"
-SAVE_AS = "Save the table as CSV, xlsx, xls or ods."
+SAVE_AS = "Save the table as CSV, xlsx or Parquet."
 # A gzip file that holds more than this is measured before any of it is kept.
 KEPT_UNMEASURED = 1 << 28
 ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
@@ -41,9 +41,9 @@ def decode(content: bytes) -> Decoded:
 
 
 @contextmanager
-def _unzipping(data: bytes) -> Iterator[gzip.GzipFile]:
+def _unzipping(zipped: io.BytesIO) -> Iterator[gzip.GzipFile]:
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+        with gzip.GzipFile(fileobj=zipped) as stream:
             yield stream
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"The gzip file is damaged: {error}.") from error
@@ -53,7 +53,7 @@ def first_bytes(data: bytes, count: int) -> bytes:
     """The start of what `unzipped` would give."""
     if not data.startswith(GZIP):
         return data[:count]
-    with _unzipping(data) as stream:
+    with _unzipping(io.BytesIO(data)) as stream:
         return stream.read(count)
 
 
@@ -61,14 +61,17 @@ def unzipped(data: bytes) -> bytes:
     """The content of a gzip file. Any other file is its own content."""
     if not data.startswith(GZIP):
         return data
-    pieces, size = [], 0
-    with _unzipping(data) as stream:
+    pieces, size, zipped = [], 0, io.BytesIO(data)
+    with _unzipping(zipped) as stream:
         while piece := stream.read(1 << 20):
             size += len(piece)
             check_size(size)
             pieces.append(piece)
             if size > KEPT_UNMEASURED:
                 pieces.clear()
+                # Real tables swell by 3 to 30 times. One that goes far beyond that is judged by its rate so far.
+                if size > 100 * zipped.tell():
+                    check_size(size * len(data) // zipped.tell())
         if pieces:
             return b"".join(pieces)
         stream.rewind()

@@ -37,6 +37,10 @@ class Batch:
 
 
 class DelimitedTable(Table):
+    # Whether `text` is the file's own, and not made from another layout.
+    has_own_text = True
+    data: bytes
+
     def __init__(self, text: str, data: bytes, source: str, delimiter: str | None, lone_column: str | None) -> None:
         super().__init__(source)
         self.data = data
@@ -82,22 +86,17 @@ class DelimitedTable(Table):
         return stop
 
     def _is_note(self, line: str, begin: int) -> bool:
+        if line.count('"') % 2:
+            return False
         if total := TOTAL.fullmatch(line.partition(self.delimiter)[0].strip('" ')):
             return begin > self.start and self.text.find(total[0], self.start, begin) < 0
-        alone = self.delimiter not in line and line.count('"') % 2 == 0
-        return alone and not is_number(line) and (" " in line or line == "```")
+        return self.delimiter not in line and not is_number(line) and (" " in line or line == "```")
 
     def _look_at_cells(self) -> None:
         records, width = list(self.layout.rows), len(self.names)
-        if records and all(record.first_line == record.last_line for record in records):
-            # A sorted file shows only one outcome at its top, so look all the way down.
-            spots = np.linspace(self.start, self.stop, PREVIEW_SPOTS + 1).astype(np.int64).tolist()
-            for spot in (
-                spots[1:] if self.text.count("\n", 0, 400_000) > records[-1].last_line or self.stop > 400_000 else []
-            ):
-                begin = self._after_line(max(spot - 4000, self.start))
-                piece = self.text[begin : min(self._after_line(spot), self.stop)]
-                records += read_records(piece, self.delimiter, 4000)[-RECORDS_PER_SPOT:]
+        # A sorted file shows only one outcome at its top, so look all the way down.
+        if records and (self.stop > 400_000 or self.text.count("\n", 0, 400_000) > records[-1].last_line):
+            records += self._records_further_down()
         rows = [
             self._padded(record.cells)
             for record in records
@@ -109,6 +108,30 @@ class DelimitedTable(Table):
         shown = {marks[self.names[k]] for k in self.layout.numeric_columns if k < width} - {None}
         self.file_mark = shown.pop() if len(shown) == 1 else None
         self.marks = {name: mark or self.file_mark for name, mark in marks.items()}
+
+    def _records_further_down(self) -> Iterator[Record]:
+        """A line begins a record only after an even number of quotation marks; others are within a quoted cell."""
+        position, quotes, has_quotes = self.start, 0, '"' in self.text
+        for spot in np.linspace(self.start, self.stop, PREVIEW_SPOTS + 1).astype(np.int64).tolist()[1:]:
+            begin = self._after_line(max(spot - 4000, self.start))
+            if has_quotes:
+                position, quotes = begin, quotes + self.text.count('"', position, begin)
+                begin = self._outside_quotes(begin, quotes)
+            end = self._after_line(max(spot, begin))
+            end = min(self._outside_quotes(end, self.text.count('"', begin, end)), self.stop)
+            records = read_records(self.text[begin:end], self.delimiter, 4000)
+            whole = [record for record in records if not has_quotes or len(record.cells) >= len(self.names)]
+            yield from whole[-RECORDS_PER_SPOT:]
+
+    def _outside_quotes(self, position: int, quotes: int) -> int:
+        """The next line before which the quotes are paired. If none is near, a mark was a stray one, as in 5"."""
+        line = position
+        while quotes % 2:
+            start, line = line, self._after_line(line)
+            if start >= min(self.stop, position + csv.field_size_limit()):
+                return position
+            quotes += self.text.count('"', start, line)
+        return line
 
     def _is_row(self, cells: list[str]) -> bool:
         return not is_blank(cells) and cells != self.layout.written_header

@@ -1,87 +1,120 @@
-"""A table made from named columns in memory: a dict of arrays, or a pandas or polars frame."""
+"""Named columns in memory: a dict of arrays, a record array, or any data frame that narwhals reads."""
 
-import hashlib
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from calib_core.errors import InputError
-from calib_core.numerics.arrays import Ints, thinned
-from calib_core.numerics.decimals import as_doubles, is_narrow
+from calib_core.numerics.arrays import Ints
+from calib_core.numerics.decimals import is_narrow
 
-from .cells import decimal_mark
-from .limits import MOST_ROWS, SHRINK, refuse_above
-from .table import IN_MEMORY, PREVIEW_ROWS, Levels, Numbers, Table, Texts, parse_cells, unique_names
+from .arrays import array_columns
+from .columns import Column, ColumnTable, as_objects, as_text, typed
+from .nested import SPARK_VECTOR, flattened
+from .table import IN_MEMORY
 
-
-def _as_text(values: np.ndarray) -> list[str]:
-    if values.dtype.kind == "M":
-        return np.datetime_as_string(values).tolist()
-    if is_narrow(values):
-        values = as_doubles(values)
-    return [
-        "" if item is None else item.decode(errors="replace") if isinstance(item, bytes) else str(item)
-        for item in values.tolist()
-    ]
+NOT_A_TABLE = "The data must be a path, a pair (y, p) of arrays, or have named columns like a dict or a data frame."
+MISSHAPEN = "The columns must be one-dimensional, of one length, and each under its own name."
 
 
-def _as_array(column: Any) -> np.ndarray:
-    if hasattr(column, "mask") and hasattr(column, "filled"):
-        return column.filled(np.nan) if is_narrow(column) else np.array(column.tolist(), object)
-    return np.asarray(column)
+def read_frame(frame: Any) -> ColumnTable:
+    if isinstance(frame, np.ndarray) and frame.dtype.names and frame.ndim == 1:
+        return _of_mapping({name: frame[name] for name in frame.dtype.names})
+    if isinstance(frame, Mapping):
+        return _of_mapping(frame)
+    import narwhals as nw
+
+    try:
+        wrapped = nw.from_native(_with_named_index(frame), pass_through=True)
+    except ValueError as error:
+        raise InputError(MISSHAPEN) from error
+    if isinstance(wrapped, nw.LazyFrame):
+        wrapped = wrapped.collect()
+    if isinstance(wrapped, nw.DataFrame):
+        columns = (column for series in wrapped.iter_columns() for column in _of_series(str(series.name), series))
+        return ColumnTable(columns, len(wrapped), IN_MEMORY)
+    try:
+        keys = getattr(frame, "column_names", None) or (frame.keys() if hasattr(frame, "keys") else frame.columns)
+        named = {key: frame[key] for key in keys}
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(NOT_A_TABLE) from error
+    return _of_mapping(named)
 
 
-class FrameTable(Table):
-    line_word = "row"
+def _with_named_index(frame: Any) -> Any:
+    """The named levels of a pandas index are columns like any other. An index with no name only counts rows."""
+    names = getattr(getattr(frame, "index", None), "names", ())
+    levels = [name for name in names if name is not None and name not in getattr(frame, "columns", names)]
+    return frame.reset_index(levels) if levels else frame
 
-    def __init__(self, frame: Any) -> None:
-        super().__init__(IN_MEMORY)
-        try:
-            keys = getattr(getattr(frame, "dtype", None), "names", None) or getattr(frame, "column_names", None)
-            keys = list(keys or (frame.keys() if hasattr(frame, "keys") else frame.columns))
-            columns = [_as_array(frame[key]) for key in keys]
-        except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(
-                "The data must be a path, or have named columns like a dict of arrays or a data frame."
-            ) from error
-        if not columns or any(column.ndim != 1 or len(column) != len(columns[0]) for column in columns):
-            raise InputError("The columns must be one-dimensional, of one length, and each under its own name.")
-        size = len(columns[0])
-        if not size:
-            raise InputError("The data has no rows.")
-        refuse_above(MOST_ROWS, size, "rows", SHRINK)
-        self.names = unique_names([str(key) for key in keys])
-        self.columns = dict(zip(self.names, columns, strict=True))
-        self.lines = np.arange(1, size + 1, dtype=np.int32)
-        self.preview = self.cells(np.arange(size)[thinned(size, PREVIEW_ROWS)])
-        self.marks = {name: decimal_mark(cells) for name, cells in self.preview.items()}
 
-    @cached_property
-    def sha256(self) -> str:
-        digest = hashlib.sha256()
-        for name, column in self.columns.items():
-            numeric = column.dtype.kind in "biuf"
-            content = column.astype("<f8").tobytes() if numeric else ascii(_as_text(column)).encode()
-            digest.update(ascii(name).encode() + content)
-        return digest.hexdigest()
+def _of_mapping(frame: Mapping[Any, Any]) -> ColumnTable:
+    try:
+        sizes = {len(values) for values in frame.values()}
+    except TypeError as error:
+        raise InputError(MISSHAPEN) from error
+    if len(sizes) != 1 or any(isinstance(values, str | bytes | Mapping | set) for values in frame.values()):
+        raise InputError(MISSHAPEN)
+    columns = (column for key, values in frame.items() for column in columns_of(str(key), values))
+    return ColumnTable(columns, sizes.pop(), IN_MEMORY)
 
-    def cells(self, rows: Ints) -> dict[str, list[str]]:
-        return {name: [cell.strip() for cell in _as_text(column[rows])] for name, column in self.columns.items()}
 
-    def parse(self, numbers: list[str], texts: list[str]) -> Iterator[float]:
-        for name in numbers:
-            column = self.columns[name]
-            numeric = column.dtype.kind in "biuf"
-            parsed = Numbers(as_doubles(column).copy()) if numeric else parse_cells(_as_text(column), self.marks[name])
-            self.parsed_numbers[name] = parsed
-        for name in texts:
-            column = self.columns[name]
-            if column.dtype.kind in "biufM":
-                values, codes = np.unique(column, return_inverse=True)
-                self.parsed_texts[name] = Texts(codes, _as_text(values))
-            else:
-                levels = Levels()
-                self.parsed_texts[name] = Texts(levels.encode(_as_text(column)), list(levels))
-        yield 1.0
+def columns_of(name: str, values: Any) -> Iterator[Column]:
+    """A list, an array of one or two dimensions, or a series."""
+    if isinstance(values, list | tuple):
+        values = typed(values)
+    elif hasattr(values, "mask") and hasattr(values, "filled"):
+        values = values.filled(np.nan) if is_narrow(values) else np.array(values.tolist(), object)
+    elif not isinstance(values, np.ndarray):
+        import narwhals as nw
+
+        series = nw.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            yield from _of_series(name, series)
+            return
+    for column in array_columns(name, np.asarray(values)):
+        yield from flattened(column, len(values))
+
+
+def _of_series(name: str, series: Any) -> Iterator[Column]:
+    import narwhals as nw
+
+    kind = series.dtype
+    if isinstance(kind, nw.Struct) and {field.name for field in kind.fields} != SPARK_VECTOR:
+        for field in kind.fields:
+            yield from _of_series(f"{name}.{field.name}", series.struct.field(field.name))
+        return
+
+    def read(rows: Ints | None) -> np.ndarray:
+        return _values(series if rows is None else series[rows])
+
+    yield from flattened(Column(name, read, _order(series)), len(series))
+
+
+def _order(series: Any) -> list[str] | None:
+    import narwhals as nw
+
+    if isinstance(series.dtype, nw.Enum):
+        return as_text(as_objects(series.dtype.categories))
+    if series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
+        return as_text(as_objects(series.to_native().combine_chunks().dictionary.to_pylist()))
+    return None
+
+
+def _values(series: Any) -> np.ndarray:
+    import narwhals as nw
+
+    kind = series.dtype
+    if isinstance(kind, nw.Datetime):
+        # The time on the clocks of the column's own zone, which is what a CSV of it would show.
+        return (series.dt.replace_time_zone(None) if kind.time_zone else series).to_numpy()
+    if kind.is_float():
+        return np.asarray(series.to_numpy(), np.float32 if kind == nw.Float32 else None)
+    if (kind.is_integer() or kind == nw.Boolean) and kind != nw.Int128 and not series.null_count():
+        return np.asarray(series.to_numpy())
+    cells = as_objects(series.to_list())
+    cells[series.is_null().to_numpy()] = None
+    if isinstance(kind, nw.List | nw.Array) and kind.inner == nw.Float32:
+        return as_objects([None if cell is None else np.array(cell, np.float32) for cell in cells])
+    return typed(cells.tolist())

@@ -59,6 +59,7 @@ class JoinedTable(Table):
         super().__init__(first.source)
         self.first, self.second, self.set_aside = first, second, pairs.set_aside
         self.sheets, self.sheet, self.line_word = first.sheets, first.sheet, first.line_word
+        self.hint = first.hint or second.hint
         self.lines = first.lines[pairs.first]
         added = [name for name in second.names if name not in pairs.copies]
         self.names = unique_names([*first.names, *added])

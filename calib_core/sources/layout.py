@@ -2,8 +2,9 @@
 
 import csv
 import io
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from calib_core.errors import InputError, Notice, counted, quoted
@@ -13,6 +14,10 @@ from .limits import MOST_COLUMNS, refuse_above
 
 DELIMITERS = "\t;,|"
 HEAD_RECORDS, HEAD_CHARACTERS, JUDGED_RECORDS = 400, 400_000, 60
+# Orange writes a row of types and a row of roles under the names.
+COLUMN_TYPES = frozenset(["continuous", "discrete", "string", "time", "basket", "c", "d", "s", "t"])
+COLUMN_ROLES = re.compile(r"(?:(?:class|meta|ignore|weight|[cmiw]|\S+=\S+)(?: |$))*")
+WEKA_CLASS = re.compile(r"(\d{1,3}):.+")
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Layout:
     rows: list[Record]
     numeric_columns: list[int]
     notices: list[Notice]
+    lines_after_header: int = 0
 
 
 def read_records(text: str, delimiter: str, most: int) -> list[Record]:
@@ -71,6 +77,23 @@ def _choose_delimiter(head: str) -> str | None:
     if not most_regular:
         return None
     return max((d for d in DELIMITERS if scores[d][0] > most_regular / 2), key=lambda d: scores[d][1])
+
+
+def is_spaced(text: str) -> bool:
+    """Whether spaces part the columns: most lines have a number among several words, and no delimiter is regular."""
+    if " " not in text[:2000]:
+        return False
+    lines = [line for line in text[:HEAD_CHARACTERS].splitlines()[:JUDGED_RECORDS] if line.strip()]
+    rows = [[word for word in line.split() if word != "%"] for line in lines]
+    several = sum(len(words) > 1 and any(is_number(word) and word[-1] != "," for word in words) for words in rows)
+    if 2 * several < len(lines) or not several:
+        return False
+    for delimiter in DELIMITERS:
+        if 2 * sum(delimiter in line for line in lines) >= len(lines):
+            with_delimiter = (word for words in rows for word in words if delimiter in word)
+            if delimiter != "," or not all(is_number(word) and word[-1] != "," for word in with_delimiter):
+                return False
+    return True
 
 
 class _Judge:
@@ -123,6 +146,41 @@ def find_layout(text: str, delimiter: str | None, lone_column: str | None) -> La
     if not (delimiter and width):
         return _any_one_column(head)
     refuse_above(MOST_COLUMNS, width, "columns", "Keep only the columns that you need.")
+    if notes := _notes_on_columns(records, width):
+        heading, rows = records[0], records[1 + len(notes) :]
+        notice = Notice("info", "The lines that give each column's type and role were not read as data.")
+        numeric, last = _Judge(rows, width).numeric, notes[-1].last_line
+        return Layout(delimiter, heading.cells, heading.cells, last, rows, numeric, [notice], last - heading.last_line)
+    return _with_weka_names(_judged_layout(records, delimiter, width))
+
+
+def _notes_on_columns(records: list[Record], width: int) -> list[Record]:
+    """A discrete column's type may be written as its values. A row of roles that is empty is no record."""
+    if len(records) < 3 or any(len(record.cells) != width for record in records[:2]):
+        return []
+    types, roles = ([cell.strip() for cell in record.cells] for record in records[1:3])
+    has_roles = all(COLUMN_ROLES.fullmatch(cell) for cell in roles)
+    is_plain = "continuous" in types or (has_roles and "c" in types)
+    if not is_plain or not all(cell in COLUMN_TYPES or " " in cell or not cell for cell in types):
+        return []
+    return records[1:3] if has_roles else records[1:2]
+
+
+def _with_weka_names(layout: Layout) -> Layout:
+    """Weka heads its class probabilities with one word, and numbers its labels, as in 2:keep, in their order."""
+    header = [cell.strip() for cell in layout.header]
+    if header[1:3] != ["actual", "predicted"] or "distribution" not in header:
+        return layout
+    matches = (WEKA_CLASS.fullmatch(cell) for row in layout.rows for cell in row.cells[1:3] if not cell.endswith("?"))
+    labels = {int(match[1]): match[0] for match in matches if match}
+    start = end = header.index("distribution")
+    while end < len(header) and (end == start or not header[end]):
+        header[end] = f"probability_{labels.get(end - start + 1, end - start + 1)}"
+        end += 1
+    return replace(layout, header=header)
+
+
+def _judged_layout(records: list[Record], delimiter: str, width: int) -> Layout:
     judge = _Judge(records, width)
     above: list[tuple[tuple[bool, int, int, int], Record]] = []
     for record in records[:JUDGED_RECORDS]:

@@ -28,6 +28,7 @@ class RecodedTable(Table):
         self.names, self.marks, self.line_word = base.names, base.marks, base.line_word
         self.sheets, self.sheet, self.notices = base.sheets, base.sheet, base.notices
         self.second, self.set_aside, self.orders = base.second, base.set_aside, base.orders
+        self.hint = base.hint
         self.preview = self._blanked(base.preview)
 
     @property
@@ -59,7 +60,9 @@ class RecodedTable(Table):
         for name in texts:
             column, codes = self.base.texts(name), self.codes.get(name)
             if codes:
-                column = Texts(column.codes, ["" if label_key(level) in codes else level for level in column.levels])
+                column = Texts(
+                    column.codes, ["" if label_key(level) in codes else level for level in column.levels]
+                ).merged()
             self.parsed_texts[name] = column
         for name in numbers:
             self.parsed_numbers[name] = self._numbers(name)

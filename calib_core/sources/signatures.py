@@ -7,7 +7,7 @@ SIGNATURES = {
     "npz": rb"PK\x03\x04.{26}[^\x00]{0,400}?\.npy",
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "npy": rb"\x93NUMPY",
-    "parquet": rb"PAR1[\x00-\x1f]",
+    "parquet": rb"PAR1(?![\w,;| \t])",
     "arrow": rb"ARROW1\x00",
     "arrow stream": rb"\xff\xff\xff\xff",
     "dta": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",

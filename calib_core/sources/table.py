@@ -39,6 +39,11 @@ class Texts:
         used, codes = np.unique(self.codes[rows], return_inverse=True)
         return Texts(codes, [self.levels[code] for code in used.tolist()])
 
+    def merged(self) -> "Texts":
+        """The same cells, where some levels may have been alike."""
+        levels = Levels()
+        return Texts(levels.encode(self.levels)[self.codes], list(levels))
+
     def as_numbers(self, mark: str | None) -> Numbers:
         levels = parse_cells(self.levels, mark)
         is_unreadable = np.zeros(len(self.levels), bool)
@@ -86,6 +91,8 @@ class Table(ABC):
     marks: dict[str, str | None]
     lines: Ints
     line_word = "line"
+    # The file's bytes, if the table is just what one file holds.
+    data: bytes | None = None
 
     def __init__(self, source: str) -> None:
         self.source = source
@@ -93,6 +100,8 @@ class Table(ABC):
         self.sheets: list[str] = []
         self.sheet: str | None = None
         self.notices: list[Notice] = []
+        # What may lie behind any question about this table.
+        self.hint = ""
         self.orders: dict[str, list[str]] = {}
         self.second: Table | None = None
         self.set_aside: list[SetAside] = []
@@ -106,6 +115,11 @@ class Table(ABC):
     @property
     def original(self) -> "Table":
         """The file as it was opened, before any join or missing codes."""
+        return self
+
+    @property
+    def as_written(self) -> "Table":
+        """The same rows, before any lists in their cells were spread over columns."""
         return self
 
     @abstractmethod
@@ -142,7 +156,8 @@ class Table(ABC):
         rest = (
             f"{more:,} more of its cells cannot be read" if more else f"Its other {len(self.lines) - 1:,} rows are fine"
         )
-        raise InputError(f"Column {quoted(name)}, {self.place(row)}: {quoted(cell.strip())} {problem}. {rest}.")
+        message = f"Column {quoted(name)}, {self.place(row)}: {quoted(cell.strip())} {problem}. {rest}."
+        raise InputError(message, column=name, row=row)
 
     def place(self, row: int) -> str:
         return f"{self.line_word} {self.lines[row]}"

@@ -1,0 +1,33 @@
+"""Outcomes and predictions given as two arrays, as scikit-learn's metrics take them."""
+
+from dataclasses import replace
+from typing import Any
+
+from calib_core.errors import InputError
+
+from .cells import MISSING, label_key
+from .columns import Column, ColumnTable, as_text
+from .frame import columns_of
+from .table import IN_MEMORY
+
+
+def _columns(name: str, values: Any) -> list[Column]:
+    if not hasattr(values, "__len__") or isinstance(values, str | bytes) or getattr(values, "ndim", 1) == 0:
+        raise InputError(f"In the pair (y, p), {name} must be an array or a list.")
+    if hasattr(values, "columns") and name == "p":
+        return [column for key in values.columns for column in columns_of(str(key), values[key])]
+    return list(columns_of(name, values))
+
+
+def read_pair(y: Any, p: Any) -> ColumnTable:
+    """The first column is y. Column k of an n by K array is named p_k only if the classes are 0 to K - 1."""
+    outcomes, predictions = _columns("y", y), _columns("p", p)
+    if len(outcomes) != 1 or not predictions or len(y) != len(p):
+        raise InputError("y needs one outcome for each row, and p one prediction, or one for each class, in each row.")
+    if len(predictions) > 1 and not hasattr(p, "columns"):
+        labels = set(map(label_key, set(as_text(outcomes[0].read(None))))) - MISSING
+        if labels <= {"false", "true"} and len(predictions) == 2:
+            predictions = [replace(predictions[0], name="p_false"), replace(predictions[1], name="p_true")]
+        elif not labels <= set(map(str, range(len(predictions)))):
+            predictions = [replace(column, name="") for column in predictions]
+    return ColumnTable([*outcomes, *predictions], len(y), IN_MEMORY)
