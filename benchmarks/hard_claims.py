@@ -94,6 +94,19 @@ def taken_for_copies(world: World, decimals: int, copies: int, random: Random) -
     return implied_ids(Sample.of(y.repeat(copies), p.round(decimals).repeat(copies))) is not None
 
 
+def partial_copies_are_noticed(random: Random) -> float:
+    """A join has copied 3% of the cases ten times."""
+    y, p, _ = World(1500, 0.2).rows_drawn(random)
+    copies = np.where(np.arange(1500) < 45, 10, 1)
+    return implied_ids(Sample.of(y.repeat(copies), p.repeat(copies))) is not None
+
+
+def stray_zeros_get_a_map(random: Random) -> float:
+    """A calibrated model, but 1% of its scores were lost and filled with 0."""
+    y, p, _ = World(1000, 0.3).rows_drawn(random)
+    return recalibrated({"y": y, "p": np.where(np.arange(1000) < 10, 0, p)}, random).recommended is not None
+
+
 def classes_are_flagged(random: Random) -> float:
     report = analyze(hard.balanced_classes(random), sections="summary", resamples=0, weight="weight").to_dict()
     return report["verdicts"][0]["verdict"] == MISCALIBRATED
@@ -263,9 +276,14 @@ ADVICE_CLAIMS = [
         least=0.85,
     ),
     Claim("A map is recommended at slope 0.6, with 5,000 rows to fit and 150 to test", [few_test_rows_get_a_map], 0.85),
+    Claim("A map is recommended for a calibrated model with ten stray zeros", [stray_zeros_get_a_map], most=0.07),
     Claim(
         "Copied rows are noticed",
-        [partial(taken_for_copies, World(200, 0.3), decimals, 3) for decimals in (3, 12)],
+        [
+            *(partial(taken_for_copies, World(200, 0.3), decimals, 3) for decimals in (2, 3, 12)),
+            partial(taken_for_copies, World(50, 0.05), 12, 4),
+            partial_copies_are_noticed,
+        ],
         least=0.99,
     ),
     Claim(

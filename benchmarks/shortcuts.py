@@ -46,9 +46,9 @@ def ratios(world: World, draws: int) -> dict[str, float]:
     again = [row_bootstrap(sample, random) for _ in range(draws)]
     found = {}
     for metric in CLOSED_FORM:
-        own, plain = metric.evaluate(sample, options), replace(options, intervals=False)
+        ours, plain = metric.evaluate(sample, options), replace(options, intervals=False)
         low, high = np.quantile(np.array([metric.evaluate(other, plain).value for other in again]), [0.025, 0.975])
-        found[f"{metric.term.label} interval, width"] = ((own.high or 0) - (own.low or 0)) / (high - low)
+        found[f"{metric.term.label} interval, width"] = ((ours.high or 0) - (ours.low or 0)) / (high - low)
     cells = binned(sample, Binning())
     noise = np.array([_gaps(other, other.y)[0] for other in again])[:, : len(cells.p)].T
     found["Resampled bin gaps, SD"] = (cells.share @ cells.resampled_noise(options.resampling).std(axis=1)) / (
@@ -80,15 +80,15 @@ def ece_width_ratio(draws: int, seed: int = 0) -> float:
     sample = World(20_000, slope=0.5).draw(random)
     gaps = (_gaps(other, other.y) for other in (row_bootstrap(sample, random) for _ in range(draws)))
     low, high = np.quantile([share @ np.abs(gap) for gap, share in gaps], [0.025, 0.975])
-    own = metrics.ece.evaluate(sample, Options())
-    return ((own.high or 0) - (own.low or 0)) / (high - low)
+    ours = metrics.ece.evaluate(sample, Options())
+    return ((ours.high or 0) - (ours.low or 0)) / (high - low)
 
 
 def main(draws: int = 4000) -> None:
     results = [ratios(world, draws) for world in WORLDS]
     print("| Shortcut over plain | " + " | ".join(map(str, WORLDS)) + " |\n| ---" + " | ---" * len(WORLDS) + " |")
     for name in results[0]:
-        print(f"| {name} | " + " | ".join(f"{own[name]:.2f}" if name in own else "" for own in results) + " |")
+        print(f"| {name} | " + " | ".join(f"{result[name]:.2f}" if name in result else "" for result in results) + " |")
     print(
         f"\nECE interval over the percentile one, widest of 10: {max(ece_width_ratio(1000, k) for k in range(10)):.2f}"
     )

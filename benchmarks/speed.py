@@ -24,7 +24,7 @@ def against_rivals(folder: Path, url: str, python: str) -> list[tuple[str, str, 
         path = write_file(folder, "plain", rows)
         native, (_, page) = run_json(python, "benchmarks/rivals.py", path, draws), in_page(url, ("file", path), runs=5)
         seconds = " | ".join(
-            f"{own:,.{0 if own > 20 else 2}f} s" for own in (native["libraries"], native["expert"], page["done"])
+            f"{time:,.{0 if time > 20 else 2}f} s" for time in (native["libraries"], native["expert"], page["done"])
         )
         ratios = " | ".join(f"{native[name] / page['done']:,.1f}×" for name in ("libraries", "expert"))
         print(f"| {rows:,} | {seconds} | {ratios} | {factor}× {rival} |", flush=True)
@@ -51,7 +51,7 @@ def start_up(host: str) -> list[tuple[str, str, str]]:
 
 def responses(folder: Path, url: str) -> list[tuple[str, str, str]]:
     def slowest(results: list[dict[str, float]], key: str = "done") -> str:
-        return f"{1000 * max(own[key] for own in results):.0f} ms"
+        return f"{1000 * max(result[key] for result in results):.0f} ms"
 
     found = []
     changes = [("set", pair) for pair in (("bins", 15), ("threshold", 0.3), ("display", "percent"))]
@@ -76,7 +76,7 @@ def other_tabs(folder: Path, url: str) -> list[tuple[str, str, str]]:
     for kind, rows in (("3 models, weights, 20 groups", 100_000), ("10 classes", 50_000)):
         tabs = [tab for tab in TABS if "groups" in kind or tab not in ("subgroups", "comparison")]
         results = in_page(url, ("file", write_file(folder, kind, rows)), *(("tab", tab) for tab in tabs))[1:]
-        *others, (last, _) = zip((own["done"] for own in results), ["summary", *tabs], strict=True)
+        *others, (last, _) = zip((result["done"] for result in results), ["summary", *tabs], strict=True)
         found.append((f"Slowest tab, {rows:,} rows, {kind}", "{:.2f} s ({})".format(*max(others)), "3 s"))
         found.append((f"Recalibration, {rows:,} rows, {kind}", f"{last:.2f} s", "5 s"))
     return found

@@ -93,4 +93,7 @@ def run_json(*command: object) -> Any:
 def in_page(url: str, *steps: tuple[str, Any], runs: int = 3) -> list[dict[str, float]]:
     """Medians for start-up and then each step. Every run has a new browser, and acts as soon as the page is ready."""
     results = [run_json("node", "benchmarks/page.mjs", url, json.dumps(steps)) for _ in range(runs)]
-    return [{key: median(run.get(key, 0) for run in own) for key in own[0]} for own in zip(*results, strict=True)]
+    return [
+        {key: median(run.get(key, 0) for run in repeats) for key in repeats[0]}
+        for repeats in zip(*results, strict=True)
+    ]

@@ -3,14 +3,9 @@
 from dataclasses import replace
 from importlib import import_module
 
-from calib_core.analyses.provenance import ProvenanceOptions, trace_provenance
 from calib_core.analyses.summary import SummaryOptions
-from calib_core.sections import methods
 from calib_core.sections.chapter import Chapter
 from calib_core.settings import SECTION_KEYS
 
-CHAPTERS: dict[str, Chapter] = {
-    key: import_module(f"calib_core.sections.{key}").CHAPTER for key in SECTION_KEYS if key != "methods"
-}
-CHAPTERS["methods"] = Chapter(ProvenanceOptions.of, trace_provenance, methods.describe)
+CHAPTERS: dict[str, Chapter] = {key: import_module(f"calib_core.sections.{key}").CHAPTER for key in SECTION_KEYS}
 FIRST_LOOK = replace(CHAPTERS["summary"], options=SummaryOptions.first_look)

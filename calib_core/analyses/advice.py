@@ -1,5 +1,6 @@
 """What to do about a model. Every sentence of advice, and every map that is recommended, follows from this."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -8,7 +9,9 @@ import numpy as np
 from calib_core.cache import cached
 from calib_core.data.groups import Grouping
 from calib_core.design.sample import Sample
+from calib_core.design.spread import Spread
 from calib_core.metrics import Options
+from calib_core.numerics.special import two_sided_p
 from calib_core.outcomes.names import Scope, Whose
 from calib_core.progress import Steps, each
 
@@ -20,6 +23,7 @@ from .verdicts import Hearing, finding_of, hear_groups, hear_one
 # With several groups set aside, the rest have been picked for looking sound, so it takes less.
 CLEAR_FAULT, LIKELY_FAULT = 0.01, 0.05
 BEYOND_DOUBT = 1e-4
+CLEAR_DIFFERENCE = 0.002
 SMALLEST_SOUND_SHARE = 1 / 3
 
 
@@ -28,6 +32,7 @@ class Remedy(Enum):
     MORE_OUTCOMES = auto()
     CHECK_THE_EVENT = auto()
     FIX_THE_GROUPS = auto()
+    OTHER_CALIBRATION_ROWS = auto()
     TRY_A_MAP = auto()
 
 
@@ -43,6 +48,7 @@ class Advice:
     untested_groups: int = 0
     ranking_is_weak: bool = False
     calibration_rows_are_off: bool = False
+    calibration_rows_differ: bool = False
 
 
 @cached()
@@ -80,9 +86,26 @@ def advise_on_a_map(study: Study, model: int, options: VerdictOptions) -> Steps[
     if rows is None or not (is_unsettled or advice.remedy is Remedy.TRY_A_MAP):
         return advice
     hearing = yield from hear_one(study.models[model].part(sorted_model(rows, study.outcome, model)), options)
+    if _differ(hearing, (yield from hear_one(study.models[model], options))):
+        if is_unsettled:
+            return advice
+        remedy = Remedy.TRY_A_MAP if hearing.faulty else Remedy.OTHER_CALIBRATION_ROWS
+        return replace(advice, remedy=remedy, calibration_rows_differ=True)
     if not _shows_fault(hearing, BEYOND_DOUBT):
         return advice
     return replace(advice, remedy=Remedy.TRY_A_MAP, calibration_rows_are_off=True)
+
+
+def _differ(first: Hearing, second: Hearing) -> bool:
+    """Whether two sets of rows clearly differ in level or slope, as they do after drift."""
+    options, p_values = Options(resampling=first.options.resampling), []
+    for (one, _), (other, _) in zip(first.judged, second.judged, strict=True):
+        for key in ("intercept_in_the_large", "slope"):
+            a, b = one.measure(key, options), other.measure(key, options)
+            if a.value is not None and b.value is not None and a.se and b.se:
+                spread = Spread(math.hypot(a.se, b.se), min(a.df or math.inf, b.df or math.inf))
+                p_values.append(two_sided_p(spread.normal_deviate(abs(a.value - b.value))))
+    return any(p_value * len(p_values) < CLEAR_DIFFERENCE for p_value in p_values)
 
 
 def _scopes(groups: list[Hearing]) -> tuple[Scope, ...]:

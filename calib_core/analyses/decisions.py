@@ -18,8 +18,8 @@ from calib_core.progress import Steps, each
 from calib_core.settings import Settings
 
 from .estimates import AtThreshold, Estimate, at_threshold
-from .evidence import FEW_VALUES
 from .lanes import Coverage, EveryCut, LaneOptions, PresetLanes, coverage, every_cut, preset_lanes
+from .local_faults import FEW_VALUES
 from .safe_cuts import SafeCut, safe_cut
 from .study import Study
 

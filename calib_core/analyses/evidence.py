@@ -17,7 +17,6 @@ from calib_core.numerics.bins import mass_starts
 from calib_core.numerics.resampling import Resampling, quantiles
 from calib_core.settings import Settings
 
-from .local_faults import FEW_VALUES as FEW_VALUES
 from .local_faults import Stretch, cells_from, information_starts, scatter, worst_cell
 
 WITHIN_TOLERANCE, MISCALIBRATED, INCONCLUSIVE = "within_tolerance", "miscalibrated", "inconclusive"
@@ -119,7 +118,7 @@ def has_too_few_rows(sample: Sample) -> bool:
 def is_excused_by_few_ids(sample: Sample) -> bool:
     """Whether the total is far beyond chance for independent rows, so that only a few ids stand against a finding."""
     tally, design = sample.tally, sample.design
-    if design.ids is None or design.even_units >= FEW:
+    if design.counting.ids is None or design.even_units >= FEW:
         return False
     return (tally.events - tally.expected_events) ** 2 > GLARING_Z**2 * float(tally.calibrated_variance.sum())
 

@@ -19,7 +19,7 @@ from .estimates import Estimate, estimate
 from .evidence import VerdictOptions
 from .held_out import Failure, Trial, held_out_loss
 from .lanes import LaneOptions
-from .recommendation import Contest, ContestOptions, contests
+from .recommendation import Basis, Contest, ContestOptions, contests
 from .study import Study
 from .trial_scores import changed_rows, fitting_loss, loss_change, scores_of
 
@@ -68,7 +68,7 @@ class Decision:
     is_recommended: bool
     is_chosen: bool
     is_best: bool
-    is_proven: bool
+    basis: Basis
     loss_before: float | None
     loss_after: float | None
     event_rate: float
@@ -139,7 +139,7 @@ def _decision(model: Subject, contest: Contest) -> Decision:
         is_recommended=contest.recommended is not None,
         is_chosen=contest.is_chosen,
         is_best=shown is not None and held_out_loss(shown) <= min(map(held_out_loss, trials.fitted)),
-        is_proven=contest.is_proven,
+        basis=contest.basis,
         loss_before=held_out_loss(trials.before) if contest.advice else None,
         loss_after=held_out_loss(shown) if shown else None,
         event_rate=model.sample.tally.rate,

@@ -3,9 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
 
 from calib_core.cache import cached
 from calib_core.design.effective import independent_rows
+from calib_core.design.weights import FEW
 from calib_core.numerics.special import normal_quantile
 from calib_core.outcomes import Outcome
 from calib_core.outcomes.base import VERDICT
@@ -24,6 +28,18 @@ GAIN_GIVEN_UP = 0.2
 # A held-out likelihood ratio of e^9 is evidence enough, even where it comes from too few rows for a t test.
 DECISIVE_GAIN = 9
 MOST_EVENTS_FOR_A_SIMPLE_MAP = 50
+BRIER_ALLOWANCE = 0.001
+# A prediction this near to 0 or 1 was exactly that before it was clipped.
+CERTAIN = 1e-15
+
+
+class Basis(Enum):
+    """What speaks for the best map."""
+
+    HELD_OUT_GAIN = auto()
+    CALIBRATION_ROWS = auto()
+    GAIN_AT_A_COST = auto()
+    NO_GAIN = auto()
 
 
 @dataclass(frozen=True)
@@ -44,8 +60,7 @@ class ContestOptions:
 class Contest:
     """`shown` is the recommended trial or, failing one, the best; None if no fit exists.
 
-    Raw scores get no `advice`. A method that `is_chosen` by the user is never called recommended. Unless its gain
-    `is_proven` on held-out rows, a recommendation rests on the calibration rows.
+    Raw scores get no `advice`. A method that `is_chosen` by the user is never called recommended.
     """
 
     plan: Plan
@@ -55,7 +70,7 @@ class Contest:
     is_chosen: bool
     recommended: Trial | None
     shown: Trial | None
-    is_proven: bool
+    basis: Basis
 
 
 def methods_to_try(outcome: Outcome, options: ContestOptions) -> tuple[Method, ...]:
@@ -89,20 +104,31 @@ def _contest(study: Study, plan: Plan, trials: Trials, options: ContestOptions) 
     before = trials.before if advice else None
     rarer_rows = sorted_model(plan.fitting, study.outcome, model).rarer_units
     supported = [trial for trial in trials.fitted if trial.method.events_needed <= rarer_rows]
-    is_chosen, is_proven = options.recalibration in METHODS, True
-    if is_chosen or (advice and advice.remedy is not Remedy.TRY_A_MAP):
-        eligible = []
-    elif advice:
-        confidence = options.verdict.confidence
-        eligible = [trial for trial in supported if _helps(trial, trials.before, confidence)]
-        if advice.calibration_rows_are_off and not eligible:
-            eligible = _borne_out(supported, trials.before, plan)
-            is_proven = False
-    else:
-        eligible = supported
-    recommended = _simplest_of_the_best(eligible, before)
-    shown = recommended or _simplest_of_the_best(supported or trials.fitted, before)
-    return Contest(plan, trials, rarer_rows, advice, is_chosen, recommended, shown, is_proven)
+    is_chosen = options.recalibration in METHODS
+    helpful = [trial for trial in supported if not before or _helps(trial, before, options.verdict.confidence)]
+    eligible, basis = helpful, Basis.HELD_OUT_GAIN if helpful else Basis.NO_GAIN
+    if advice and advice.calibration_rows_are_off and not helpful:
+        eligible = _borne_out(supported, trials.before, plan)
+        basis = Basis.CALIBRATION_ROWS if eligible else Basis.NO_GAIN
+    if before and eligible:
+        eligible = [trial for trial in eligible if _spares_the_rest(trial, before, options.verdict.confidence)]
+        basis = basis if eligible else Basis.GAIN_AT_A_COST
+    best = _simplest_of_the_best(eligible, before)
+    is_wanted = not is_chosen and (advice is None or advice.remedy is Remedy.TRY_A_MAP)
+    shown = best or _simplest_of_the_best(supported or trials.fitted, before)
+    return Contest(plan, trials, rarer_rows, advice, is_chosen, best if is_wanted else None, shown, basis)
+
+
+def _spares_the_rest(trial: Trial, before: Trial, confidence: float) -> bool:
+    """A few certain mistakes can supply the whole gain in log loss, while the map bends every other prediction."""
+    design, as_given = trial.judged.design, before.losses("log_loss")
+    is_mistake = as_given > -math.log(CERTAIN)
+    is_uncertain = (as_given > CERTAIN) & ~is_mistake
+    if 0 < design.rows_where(is_mistake) < FEW and is_uncertain.any():
+        gains = np.where(is_uncertain, as_given - trial.losses("log_loss"), 0)
+        if design.mean(gains) <= normal_quantile(confidence) * design.mean_spread(gains).se:
+            return False
+    return design.mean(trial.losses("brier")) <= (1 + BRIER_ALLOWANCE) * design.mean(before.losses("brier"))
 
 
 def _helps(trial: Trial, before: Trial, confidence: float) -> bool:

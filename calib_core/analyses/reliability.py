@@ -27,7 +27,8 @@ from .curves import (
     corp_diagram,
 )
 from .estimates import AtThreshold, Estimate, Grid, at_threshold, estimates, grid
-from .evidence import FEW_VALUES, VerdictOptions
+from .evidence import VerdictOptions
+from .local_faults import FEW_VALUES
 from .rows import BackTest, Mistake, back_test, most_wrong
 from .study import Study, questions_of, shown_question
 from .verdicts import Finding, Hearing, finding_of, hear_one

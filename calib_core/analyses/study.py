@@ -57,7 +57,7 @@ def open_study(table: Table, settings: Settings, calibration: Table | None = Non
 @cached(keep=1)
 def _dataset(table: Table, reading: Reading) -> Steps[Dataset]:
     dataset = yield from labelled("Reading", load_dataset(table, reading))
-    if reading.repeats == "ignore" or dataset.evaluation.design.counting.ids:
+    if reading.repeats == "ignore" or reading.column("trials") or dataset.evaluation.design.counting.ids:
         return dataset
     outcome = outcome_for(dataset.meaning, reading)
     samples = yield from each(
@@ -68,7 +68,7 @@ def _dataset(table: Table, reading: Reading) -> Steps[Dataset]:
         return dataset
     rows = replace(dataset.evaluation, design=dataset.evaluation.design.with_ids(ids))
     text = (
-        "Rows with the same predictions share their outcome far more often than chance allows, so they look like "
+        "Rows with the same predictions and outcome recur far more regularly than chance allows, so they look like "
         f"repeats of one case. The {counted(rows.design.total, 'row')} count as {counted(rows.design.units, 'id')} in "
         "intervals, tests, bounds and folds. If a column says which rows belong together, choose it as the id."
     )

@@ -248,7 +248,7 @@ def finished(compute: Callable[[], Point], term: Term, options: Options, design:
             raise Undefined("the data do not bound it")
     except Undefined as reason:
         return replace(plain, note="; ".join(filter(None, [point.note, f"no interval: {reason}"])))
-    approximate, spread = bool(min(rarer_rows, design.units) < FEW), interval.spread
+    approximate, spread = bool(min(rarer_rows, design.even_units) < FEW), interval.spread
     return replace(
         plain,
         low=float(min(max(interval.low, term.limits[0]), value)),

@@ -3,6 +3,7 @@
 from calib_core.analyses.advice import Advice, Remedy
 from calib_core.analyses.evidence import MISCALIBRATED, WITHIN_TOLERANCE
 from calib_core.analyses.recalibration import Decision
+from calib_core.analyses.recommendation import Basis
 from calib_core.design.weights import FEWEST_IDS
 from calib_core.errors import Fix, Notice, counted, listed, quoted
 from calib_core.outcomes.names import Scope, Whose
@@ -22,6 +23,11 @@ def _obstacle(advice: Advice) -> str:
         return "These rows have only one outcome, so no remedy can be judged."
     if advice.remedy is Remedy.CHECK_THE_EVENT:
         return "Its ranking is worse than chance, so check first that the predictions are for this event."
+    if advice.remedy is Remedy.OTHER_CALIBRATION_ROWS:
+        return (
+            "The calibration rows do not share its fault, so a map fitted on them cannot repair it. Fit one on rows "
+            "that are like the evaluated ones, such as more recent rows."
+        )
     others = "; the other rows show no clear fault" if advice.has_other_groups else ""
     return (
         f"The fault lies in {_groups(advice.groups)}{others}. Look for its cause there, since one map for all rows "
@@ -36,6 +42,8 @@ def _limits_of_a_map(advice: Advice) -> str:
             "Its ranking is not shown to beat chance, so a map may do no more than move every prediction to the event "
             "rate. Telling rows apart would then take a better model."
         ),
+        advice.calibration_rows_differ
+        and "The calibration rows differ from the evaluated ones, so a map fitted on them leaves part of the fault.",
         bool(advice.groups) and f"One map for all rows would leave {_groups(advice.groups)} miscalibrated.",
     )
 
@@ -86,11 +94,11 @@ def on_recalibration(whose: Whose, decision: Decision, view: View) -> str:
     if advice is None:
         return f"Turn {name} into probabilities with: {method.label}. {held_out}"
     if not decision.is_recommended:
-        return _leave_alone(advice)
+        return _leave_alone(advice, decision, view)
     return sentences(
         f"Recalibrate {name} with: {method.label}.",
         held_out,
-        not decision.is_proven
+        decision.basis is Basis.CALIBRATION_ROWS
         and "The evaluated rows are too few to prove that gain, but the calibration rows are clearly miscalibrated.",
         not decision.is_best
         and "It is the simplest of the methods that these rows support and that do about equally well.",
@@ -106,15 +114,31 @@ def _held_out(decision: Decision, view: View) -> str:
     return f"Held-out log loss {way} from {view.show(before, 'number')} to {view.show(after, 'number')}."
 
 
-def _leave_alone(advice: Advice) -> str:
+def _leave_alone(advice: Advice, decision: Decision, view: View) -> str:
     name = advice.whose.phrase
     if advice.remedy is Remedy.NONE_CALLED_FOR:
-        reason = "it is within tolerance" if advice.verdict == WITHIN_TOLERANCE else "these rows show no fault"
-        return f"Leave {name} alone: {reason}, so a fitted map would mostly add noise."
-    if advice.remedy is Remedy.TRY_A_MAP:
-        where = "" if advice.verdict == MISCALIBRATED else " on the calibration rows"
+        return f"Leave {name} alone: {_no_need(advice, decision, view)}"
+    if advice.remedy is not Remedy.TRY_A_MAP:
+        return f"No map is recommended for {name}. {_obstacle(advice)}"
+    if decision.basis is Basis.GAIN_AT_A_COST:
         return (
-            f"Leave {name} alone for now. It is miscalibrated{where}, but no map is shown to lower held-out log loss "
-            "by more than chance would, so one could do harm. More rows may settle it."
+            f"No map is recommended for {name}. Those that lower held-out log loss owe that to a few extreme "
+            "predictions, and could harm the rest. Look into those predictions, such as any of exactly 0 or 1."
         )
-    return f"No map is recommended for {name}. {_obstacle(advice)}"
+    where = "" if advice.verdict == MISCALIBRATED else " on the calibration rows"
+    outlook = "More rows may settle it."
+    if advice.calibration_rows_differ:
+        outlook = "The calibration rows differ from the evaluated ones; fit on rows that are like them."
+    return (
+        f"Leave {name} alone for now. It is miscalibrated{where}, but no map is shown to lower held-out log loss by "
+        f"more than chance would, so one could do harm. {outlook}"
+    )
+
+
+def _no_need(advice: Advice, decision: Decision, view: View) -> str:
+    reason = "it is within tolerance" if advice.verdict == WITHIN_TOLERANCE else "these rows do not establish a fault"
+    if decision.basis is Basis.NO_GAIN or decision.shown is None:
+        return f"{reason}, so a fitted map would mostly add noise."
+    if decision.basis is Basis.GAIN_AT_A_COST:
+        return f"{reason}, and any gain from a map rests on a few extreme predictions."
+    return f"{reason}. If a small gain matters, choose {decision.shown.label}. {_held_out(decision, view)}"

@@ -1,7 +1,7 @@
 """What was done, written from the settings used, and what is needed to do it again."""
 
 from calib_core.analyses.certificates import NO_BOUND
-from calib_core.analyses.provenance import Provenance, Source
+from calib_core.analyses.provenance import Provenance, ProvenanceOptions, Source, trace_provenance
 from calib_core.analyses.safe_cuts import LEARN_THEN_TEST
 from calib_core.errors import listed
 from calib_core.recalibrators import METHODS
@@ -9,6 +9,7 @@ from calib_core.settings import SPECS, Settings, as_text
 from calib_core.version import VERSION
 
 from .blocks import Blocks, Bullets, Cell, Group, Heading, Number, Table, Text
+from .chapter import Chapter
 from .rows import BIN_INTERVALS
 from .tables import only_if
 from .view import View, sentences
@@ -94,7 +95,8 @@ def _verdict(result: Provenance, view: View) -> str:
     families = listed(filter(None, [*only_if(result.has_groups, "groups"), view.nouns.question[1]]))
     return sentences(
         "The verdict combines the Kuiper test and the score test for slope 1, each at half the level, with a check "
-        f"that no range of predictions is off by more than 0.10 or by a factor of two in odds{local}. It is within "
+        f"that no range of predictions is off by more than 0.10 or by a factor of two in odds{local}, and that errors "
+        "do not cancel between close predictions. It is within "
         f"tolerance when that check passes and the whole interval for the mean gap is below {limit}.",
         families and f"P-values across {families} were adjusted by Holm's method.",
     )
@@ -112,7 +114,8 @@ def _recalibration(result: Provenance, settings: Settings) -> str:
         return f"{text} Of the methods with rows enough, the simplest of the near-equals was recommended."
     return (
         f"{text} A method was recommended only if miscalibration was found and not confined to some groups, there were "
-        "rows enough for it, and held-out log loss fell by more than chance; among near-equals, the simplest."
+        "rows enough for it, the held-out Brier score did not rise, and held-out log loss fell by more than chance "
+        "(or at all, if separate calibration rows left no doubt of the fault); among near-equals, the simplest."
     )
 
 
@@ -153,3 +156,6 @@ def _settings_table(settings: Settings) -> Table:
     given = {key: value for key, value in settings.to_dict().items() if value is not None}
     rows = [(SPECS[key].label, key, as_text(value)) for key, value in given.items()]
     return Table("Settings", ["Setting", "Key", "Value"], rows)
+
+
+CHAPTER = Chapter(ProvenanceOptions.of, trace_provenance, describe)

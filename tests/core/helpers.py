@@ -48,7 +48,7 @@ def saved_map(method, data, **settings):
 
 def estimate(report, metric, **scope):
     wanted = dict.fromkeys(SCOPE) | {key.rstrip("_"): value for key, value in scope.items()} | {"metric": metric}
-    (found,) = [own for own in report["estimates"] if wanted.items() <= own.items()]
+    (found,) = [entry for entry in report["estimates"] if wanted.items() <= entry.items()]
     return found
 
 

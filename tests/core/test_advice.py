@@ -260,3 +260,40 @@ def test_a_pile_at_a_fallback_score_is_quoted():
     y, p = forecasts(9000)
     text = verdict(report_of({"y": [*y, *[1] * 15, *[0] * 135], "p": [*p, *[0.5] * 150]}))["text"]
     assert "Where they are 0.500 (150 rows), the observed rate is 0.100." in text
+
+
+def test_a_map_that_only_repairs_certain_mistakes_is_not_recommended():
+    y, p = forecasts(1000)
+    text = lead(report_of({"y": [*y, *[1] * 4, *[0] * 6], "p": [*p, *[0.0] * 10]}), "recalibration")
+    assert text.startswith("No map is recommended for 'p'. Those that lower held-out log loss owe that to a few")
+
+
+def test_a_map_that_clearly_helps_is_not_called_noise():
+    y, p = forecasts(60_000, slope=1.12)
+    text = lead(report_of({"y": y, "p": p}), "recalibration")
+    assert text.startswith("Leave 'p' alone: it is within tolerance. If a small gain matters, choose Temperature.")
+
+
+@pytest.mark.parametrize(
+    ("earlier_shift", "opening", "words"),
+    [
+        (0, "No map is recommended", "The calibration rows do not share its fault"),
+        (-0.5, "Recalibrate", "The calibration rows differ from the evaluated ones, so a map fitted on them leaves"),
+    ],
+)
+def test_drift_since_the_calibration_rows_is_named(earlier_shift, opening, words):
+    y, p = forecasts(8000)
+    is_later = ROW % 2 == 1
+    data = {"y": y, "p": shifted(p, np.where(is_later, -1, earlier_shift))}
+    text = lead(report_of(data | {"split": np.where(is_later, "test", "calibration")}), "recalibration")
+    assert text.startswith(opening)
+    assert words in text
+
+
+def test_sites_that_differ_widely_are_not_taken_for_copies():
+    random = np.random.default_rng(0)
+    p = np.linspace(0.1, 0.5, 60).repeat(200)
+    y = random.random(len(p)) < shifted(p, random.normal(0, 2, 60).repeat(200))
+    report = report_of({"y": y, "p": p}, sections="summary")
+    assert "repeats" not in notices(report)
+    assert verdict(report)["verdict"] == "miscalibrated"

@@ -51,8 +51,7 @@ def writes_into_a_frozen_object(node):
 
 def test_only_the_design_inspects_weights_and_ids():
     found = places(inspects_weights_or_ids, outside=("design/", "numerics/", "data/"))
-    # The one exception: is_excused_by_few_ids has yet to ask design.counting whether there are ids.
-    assert [place.split(":")[0] for place in found] in ([], ["analyses/evidence.py"]), found
+    assert found == []
 
 
 def test_only_outcomes_and_the_registries_ask_which_kind_it_is():

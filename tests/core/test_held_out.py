@@ -29,8 +29,8 @@ def test_no_fit_sees_the_rows_that_judge_it(column):
     after = held_out({"y": np.where(judged, ROW % 2, Y), "p": P, column: part})
     assert before.keys() == after.keys() == METHODS.keys() - {"matrix", "prevalence"}
     for key in before:
-        own = judged if column == "fold" else slice(None)
-        assert np.array_equal(before[key][own], after[key][own])
+        changed_rows = judged if column == "fold" else slice(None)
+        assert np.array_equal(before[key][changed_rows], after[key][changed_rows])
         assert column == "split" or not np.array_equal(before[key][~judged], after[key][~judged])
 
 

@@ -34,10 +34,10 @@ def test_every_format_figure_and_rerun(data, settings):
     report = analyze(data, resamples=200, **settings)
     saved = json.loads(report.to_json(), parse_constant=pytest.fail)
     assert saved == report.to_dict()
-    assert all(own["note"] for own in saved["estimates"] if own["value"] is None)
+    assert all(entry["note"] for entry in saved["estimates"] if entry["value"] is None)
     assert analyze(data, **saved["settings"]).to_json() == report.to_json()
     rows = list(csv.DictReader(io.StringIO(report.to_csv())))
-    assert [own["value"] for own in saved["estimates"]] == [
+    assert [entry["value"] for entry in saved["estimates"]] == [
         float(row["value"]) if row["value"] else None for row in rows[: len(saved["estimates"])]
     ]
     assert all(saved["input"]["sha256"] in output for output in (report.to_html(), report.to_text()))
@@ -76,7 +76,7 @@ def test_exports_hold_rows_only_on_request():
     data = {"y": [0, *Y], "p": [0.99999, *P], "id": ["secret-patient", *(f"n{k}" for k in ROW)]}
     for include in (False, True):
         report = analyze(data, include_rows=include, resamples=20)
-        assert ["secret-patient" in own for own in (report.to_html(), report.to_json(), report.to_text())] == [
+        assert ["secret-patient" in text for text in (report.to_html(), report.to_json(), report.to_text())] == [
             include
         ] * 3
 
@@ -89,8 +89,8 @@ def test_exports_do_not_grow_with_the_rows():
 def test_identical_models_differ_by_exactly_zero():
     report = analyze({"y": Y, "model_a": P, "model_b": P, "weight": 1 + ROW % 7}, sections="comparison").to_dict()
     for key in ("brier", "log_loss", "auc"):
-        own = estimate(report, key, model="model_b", versus="model_a")
-        assert (own["value"], own["low"], own["high"], own["p_value"]) == (0, 0, 0, 1)
+        change = estimate(report, key, model="model_b", versus="model_a")
+        assert (change["value"], change["low"], change["high"], change["p_value"]) == (0, 0, 0, 1)
 
 
 def test_comparison_names_the_cause():
@@ -114,7 +114,8 @@ def test_a_verdict_looks_at_every_class():
     low = data["a"] > np.maximum(data["b"], data["c"])
     data["b"], data["c"] = np.where(low, data["c"], data["b"]), np.where(low, data["b"], data["c"])
     verdicts = {
-        own["class"]: own["verdict"] for own in analyze(data, sections="summary,reliability").to_dict()["verdicts"]
+        entry["class"]: entry["verdict"]
+        for entry in analyze(data, sections="summary,reliability").to_dict()["verdicts"]
     }
     assert verdicts[None] == verdicts["b"] == "miscalibrated" != verdicts["(top label)"]
 

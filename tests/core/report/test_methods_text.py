@@ -47,7 +47,7 @@ def test_the_data_are_described(design):
         ({"resamples": 300, "seed": 8}, "use 300 resamples of pooled cells (seed 8)."),
         ({"resamples": 300, "band": "confidence"}, "The pointwise confidence band"),
         ({}, "the mean gap is below a tenth of the rarer outcome's share."),
-        ({"tolerance": 0.02}, "in odds, and by more than the tolerance."),
+        ({"tolerance": 0.02}, "in odds, and by more than the tolerance,"),
         ({"tolerance": 0.02}, "the mean gap is below 0.02."),
         ({"group": "site"}, "P-values across groups were adjusted by Holm's method."),
     ],

@@ -232,7 +232,9 @@ def test_a_map_that_does_harm_is_said_to_raise_the_loss():
     says(text, "Held-out log loss rises from {} to {}.", before, after)
 
 
-@pytest.mark.parametrize(("trials", "reason"), [(100, "these rows show no fault"), (20_000, "it is within tolerance")])
+@pytest.mark.parametrize(
+    ("trials", "reason"), [(100, "these rows do not establish a fault"), (20_000, "it is within tolerance")]
+)
 def test_a_sound_model_is_left_alone(trials, reason):
     section = read({"p": [0.2, 0.7], "events": [0.2 * trials, 0.7 * trials], "trials": [trials] * 2}, "recalibration")
     assert section.texts()[0] == f"Leave 'p' alone: {reason}, so a fitted map would mostly add noise."
