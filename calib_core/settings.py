@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
@@ -30,6 +31,7 @@ SECTION_KEYS = (
 COLUMNS, READING, BINS, UNCERTAINTY = "Columns", "Reading", "Bins", "Uncertainty"
 DECISIONS, COMPARING, RECALIBRATION, DISPLAY = "Decisions", "Comparing", "Recalibration", "Display"
 SWITCH_WORDS = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
+DECIMAL_COMMA = re.compile(r"\d*,\d+ ?%?")
 
 
 @dataclass(frozen=True)
@@ -75,34 +77,44 @@ class Reading:
     group: tuple[str, ...] | None = _column(
         "Groups", "Columns to break the results down by.", many=True, common=True, compare=False
     )
-    id: str | None = _column("Id", "Rows that share an id count as one unit.")
+    id: tuple[str, ...] | None = _column("Id", "Rows that agree in these columns count as one unit.", many=True)
     split: str | None = _column("Split", "Marks train, calibration and test rows.")
     fold: str | None = _column("Fold", "Folds for judging recalibration.")
     trials: str | None = _column("Trials", "Cases per row; the outcome then counts events.")
     predicted: str | None = _column("Predicted label", "The prediction is then the confidence in this label.")
+    model_column: str | None = _column("Model column", "Names each row's model, or class, in a stacked table.")
 
     mode: str = _choice(READING, "Mode", "Two outcomes, or several classes.", "auto", "binary", "multiclass")
     names: tuple[str, ...] | None = _setting(
         None, READING, "Names", "Names of the models or classes, in column order.", "text", many=True
     )
-    scale: str = _choice(READING, "Scale", "What the predictions are.", "probability", "percent", "logit", "score")
+    scale: str = _choice(
+        READING, "Scale", "What the predictions are.", "probability", "percent", "logit", "log", "score"
+    )
     normalise: bool = _setting(False, READING, "Normalise rows", "Rescale class probabilities to sum to 1.", "switch")
     weight_type: str = _choice(
         READING, "Weight type", "A frequency of 3 stands for three rows.", "auto", "sampling", "frequency"
     )
     repeats: str = _choice(READING, "Repeated rows", "Rows that look like copies of one case.", "link", "ignore")
+    categories: tuple[str, ...] | None = _setting(
+        None, READING, "Categories", "Group columns never to cut into ranges.", "column", many=True, compare=False
+    )
     sheet: str | None = _setting(None, READING, "Sheet", "The sheet of a workbook.", "text")
     missing: tuple[str, ...] | None = _setting(
         None, READING, "Missing codes", "Further codes that mean missing, such as 9 or VOID.", "text", many=True
     )
 
     def column(self, key: str) -> str | None:
-        name = getattr(self, key)
-        return None if name == OFF else name
+        """The column in this role, or the first of several."""
+        return next(iter(self.columns(key)), None)
+
+    def columns(self, key: str) -> tuple[str, ...]:
+        names = getattr(self, key) or ()
+        return tuple(name for name in ((names,) if isinstance(names, str) else names) if name != OFF)
 
     @property
     def group_columns(self) -> tuple[str, ...]:
-        return tuple(name for name in self.group or () if name != OFF)
+        return self.columns("group")
 
 
 @dataclass(frozen=True)
@@ -237,6 +249,8 @@ class Settings(Reading):
 
     def to_dict(self) -> dict[str, Any]:
         values = {key: getattr(self, key) for key in SPECS}
+        if self.id and len(self.id) == 1:
+            values["id"] = self.id[0]
         return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
 
 
@@ -262,7 +276,7 @@ def _is_blank(value: object) -> bool:
 
 
 def _invalid(key: str, rule: str) -> InputError:
-    return InputError(f"{SPECS[key].label} ({key}) {rule}.", setting=key)
+    return InputError(f"{SPECS[key].label} {rule}.", setting=key)
 
 
 def _parsed(key: str, value: Any) -> Any:
@@ -289,6 +303,8 @@ def _parsed_item(key: str, spec: Spec, value: Any) -> Any:
         if text.lower() not in spec.choices:
             raise _invalid(key, f"must be {listed(spec.choices, 20, 'or')}, not {quoted(text)}")
         return text.lower()
+    if spec.kind == "float" and not spec.many:
+        text = text.replace(",", ".") if DECIMAL_COMMA.fullmatch(text) else text
     try:
         number = float(text.removesuffix("%").rstrip() + "e-2" if text.endswith("%") else text)
     except ValueError:

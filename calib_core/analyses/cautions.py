@@ -1,7 +1,8 @@
 """What was understood from the data, and what a reader should be warned of."""
 
+from calib_core.data.scales import NOUNS
 from calib_core.design.weights import FEW
-from calib_core.errors import Fix, Notice, counted, quoted
+from calib_core.errors import Fix, Notice, counted, listed, quoted
 from calib_core.metrics import Options
 from calib_core.metrics.regression import rows_at_limits
 from calib_core.metrics.scores import clipping_note
@@ -10,8 +11,6 @@ from calib_core.outcomes.base import VERDICT
 from calib_core.settings import Settings
 
 from .study import Study
-
-SCALE_NOUNS = {"percent": "percentages", "logit": "logits", "score": "raw scores"}
 
 
 def understood(study: Study) -> list[tuple[str, str]]:
@@ -22,14 +21,16 @@ def understood(study: Study) -> list[tuple[str, str]]:
     rows = f"{used:,} of {read:,} rows" if used < read else counted(used, "row")
     parts = [(f"{rows}, counting {counting.cases:,.0f} cases" if counting.is_counted else rows, "split")]
     parts += study.outcome.summary(dataset.meaning, reading.label or "", study.models[0])
-    if reading.scale in SCALE_NOUNS:
-        parts.append((SCALE_NOUNS[reading.scale], "scale"))
+    if reading.scale != "probability":
+        parts.append((NOUNS[reading.scale], "scale"))
+    if stacked_by := reading.column("model_column"):
+        parts.append((f"stacked by {stacked_by}", "model_column"))
     if weight := reading.column("weight"):
         parts.append((f"{'frequency' if counting.is_counted else 'sampling'} weights from {weight}", "weight"))
     if counting.ids and dataset.has_repeats:
         parts.append((f"{counted(counting.ids, 'set')} of repeated rows", "repeats"))
     elif counting.ids:
-        parts.append((f"{counted(counting.ids, 'id')} in {reading.id}", "id"))
+        parts.append((f"{counted(counting.ids, 'id')} in {listed(reading.columns('id'))}", "id"))
     parts += [(f"{counted(len(grouping.labels), 'group')} by {grouping.name}", "group") for grouping in study.groupings]
     return parts
 

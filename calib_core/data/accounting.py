@@ -35,8 +35,9 @@ class Ledger:
             self.left_out.append(LeftOut(reason, len(dropped), lines, by_design))
 
     def lines_text(self, entry: LeftOut) -> str:
-        word = self.table.line_word + "s" * (entry.rows > 1)
-        return f"{f'first {LINES_SHOWN} ' * (entry.rows > LINES_SHOWN)}{word} {listed(entry.first_lines, LINES_SHOWN)}"
+        word = self.table.line_word if entry.rows == 1 else f"{self.table.line_word}s"
+        lines = f"{word} {listed(entry.first_lines, LINES_SHOWN)}"
+        return f"first {LINES_SHOWN} {lines}" if entry.rows > LINES_SHOWN else lines
 
     def notices(self) -> list[Notice]:
         return [

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from calib_core.errors import InputError, Notice, counted, listed, quoted
+from calib_core.roles.profile import known_pair
 from calib_core.settings import OFF, Reading
 from calib_core.sources.cells import MISSING, is_number, label_key, spellings
 from calib_core.sources.table import Table
 
 from .forecasts import Dataset, Forecasts, load_dataset
-from .labels import known_pair, read_labels
+from .labels import read_labels
 from .overlap import Rows, find_overlap
 from .scales import ENOUGH_VALUES, NOUNS, InputRange, other_scale
 
@@ -32,7 +33,7 @@ def with_calibration_file(dataset: Dataset, table: Table, settings: Reading) -> 
         _check_meaning(dataset, other)
         _check_outcomes(dataset, other, str(settings.label), str(alike.label))
         _check_direction(dataset, other)
-        found = [*_scale_warnings(dataset, other), *_overlap_warnings(dataset, other, alike.column("id"))]
+        found = [*_scale_warnings(dataset, other), *_overlap_warnings(dataset, other, alike.columns("id"))]
     except InputError as error:
         sheets = [fix for fix in error.fixes if "calibration_sheet" in fix.settings]
         raise InputError(f"In the calibration file: {error}", *sheets, setting="calibration_data") from error
@@ -43,9 +44,9 @@ def with_calibration_file(dataset: Dataset, table: Table, settings: Reading) -> 
 
 
 def _settings_for(table: Table, dataset: Dataset, settings: Reading) -> Reading:
-    names = {key: settings.column(key) for key in ("label", "weight", "trials", "predicted")}
+    names = {key: settings.column(key) for key in ("label", "weight", "trials", "predicted", "model_column")}
     roles: dict[str, Any] = {key: table.find(name) if name else OFF for key, name in names.items()}
-    roles["id"] = settings.id if settings.id in table.names else OFF
+    roles["id"] = settings.id if set(settings.columns("id")) <= set(table.names) else (OFF,)
     models = tuple(table.find(name) for name in settings.models or ())
     return replace(settings, split=OFF, fold=OFF, group=(), models=models, positive=dataset.meaning.positive, **roles)
 
@@ -60,6 +61,9 @@ def _check_meaning(dataset: Dataset, other: Dataset) -> None:
 
     if kind(dataset) != kind(other):
         raise InputError("its outcomes are not of the same kind as the evaluated file's.")
+    if dataset.stack and other.stack and dataset.stack.keys != other.stack.keys:
+        ours_named, theirs_named = (listed(map(quoted, stack.names)) for stack in (dataset.stack, other.stack))
+        raise InputError(f"it stacks {theirs_named}, but the evaluated file stacks {ours_named}.")
     for ours, theirs in zip(dataset.meaning.recipes, other.meaning.recipes, strict=True):
         if (ours.complement, ours.columns[0].casefold()) != (theirs.complement, theirs.columns[0].casefold()):
             raise InputError(f"{quoted(theirs.columns[0])} is not for the same outcome as in the evaluated file.")
@@ -110,7 +114,7 @@ def _check_direction(dataset: Dataset, other: Dataset) -> None:
 
 def _scale_warnings(dataset: Dataset, other: Dataset) -> list[Notice]:
     found = []
-    for ours, theirs in zip(dataset.meaning.recipes, other.meaning.recipes, strict=True):
+    for ours, theirs in zip(dataset.table_recipes, other.table_recipes, strict=True):
         values, earlier = theirs.as_written(other.table, other.ledger.kept), ours.input_range
         resembled = other_scale(values, ours.scale, earlier)
         if not (resembled and earlier):
@@ -125,17 +129,18 @@ def _scale_warnings(dataset: Dataset, other: Dataset) -> list[Notice]:
     return found
 
 
-def _rows(data: Dataset, id_column: str | None) -> Rows:
+def _rows(data: Dataset, id_columns: tuple[str, ...]) -> Rows:
     rows, ids = data.evaluation, None
-    if id_column:
-        texts = data.table.texts(id_column)
+    for name in id_columns:
+        texts = data.table.texts(name)
         levels = [level.strip().removesuffix(".0") for level in texts.levels]
-        ids = np.array(["" if level.lower() in MISSING else level for level in levels])[texts.codes[rows.rows]]
+        part = np.array(["" if level.lower() in MISSING else f"{level}\t" for level in levels])[texts.codes[rows.rows]]
+        ids = part if ids is None else np.array(list(map(str.__add__, ids.tolist(), part.tolist())))
     return Rows(rows.y, np.vstack(rows.predictions), rows.design.count, rows.design.weight, ids)
 
 
-def _overlap_warnings(dataset: Dataset, other: Dataset, id_column: str | None) -> list[Notice]:
-    evaluated, fitting = _rows(dataset, id_column), _rows(other, id_column)
+def _overlap_warnings(dataset: Dataset, other: Dataset, id_columns: tuple[str, ...]) -> list[Notice]:
+    evaluated, fitting = _rows(dataset, id_columns), _rows(other, id_columns)
     overlap = find_overlap(evaluated, fitting)
     if overlap and overlap.conclusive:
         raise InputError(

@@ -1,7 +1,7 @@
 """Checked forecasts: the one place where a table and settings become arrays."""
 
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,16 +9,19 @@ from calib_core.cache import Cache
 from calib_core.design.weights import Design
 from calib_core.errors import Fix, InputError, Notice, counted, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats, Ints
-from calib_core.roles.profile import profiles
+from calib_core.roles.partitions import split_flag
+from calib_core.roles.profile import Profile, profiles
 from calib_core.roles.vocabulary import SPLIT_ROLES
 from calib_core.settings import OFF, Reading
 from calib_core.sources.table import Table
 
 from .accounting import Ledger
 from .groups import is_measurement
+from .interpretation import interpret
 from .labels import read_labels
-from .meaning import Meaning, interpret
-from .scales import InputRange
+from .meaning import Meaning
+from .recipe import Recipe
+from .stacks import Stack, read_stack, unstack
 from .units import has_numeric_ids, is_frequency, read_event_counts, read_ids, read_weights, repeated
 
 IGNORE_SPLIT = Fix("Ignore the split and use every row", {"split": OFF})
@@ -41,7 +44,10 @@ class Forecasts:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`evaluation` is what gets judged; `calibration`, if any, is only ever fitted on."""
+    """`evaluation` is what gets judged; `calibration`, if any, is only ever fitted on.
+
+    `table_recipes` read the table's own columns. They differ from the meaning's only where there is a `stack`.
+    """
 
     table: Table
     meaning: Meaning
@@ -49,6 +55,8 @@ class Dataset:
     evaluation: Forecasts
     calibration: Forecasts | None
     notices: list[Notice]
+    table_recipes: tuple[Recipe, ...]
+    stack: Stack | None
     calibration_table: Table | None = None
     has_repeats: bool = False
 
@@ -68,58 +76,70 @@ def load_dataset(table: Table, settings: Reading) -> Generator[float, None, Data
     ledger = Ledger(table)
     for_calibration, notices = _apply_split(table, settings, ledger)
     weight, events = _leave_out_unusable(table, settings, ledger)
+    ids = read_ids(table, settings.columns("id"))
+    stack = read_stack(table, settings, ids, ledger, {"part of the split": for_calibration, "weight": weight})
     usable = ledger.kept.copy()
     ledger.leave_out(for_calibration, "calibration rows, which are only used to fit recalibration", by_design=True)
     if not ledger.kept.any():
         reasons = (f"{counted(entry.rows, 'row')}: {entry.reason}" for entry in ledger.left_out)
         raise InputError(f"No rows are left to analyse ({'; '.join(reasons)}).")
-    meaning = interpret(table, settings, usable)
-    recipes = (
-        replace(recipe, input_range=InputRange.of(recipe.as_written(table, usable))) for recipe in meaning.recipes
-    )
-    meaning = replace(meaning, recipes=tuple(recipes))
     yield 1.0
-    values = [recipe.read(table, usable) for recipe in meaning.recipes]
+    if stack is None:
+        meaning = interpret(table, settings, usable)
+        recipes, values = meaning.recipes, [recipe.read(table, usable) for recipe in meaning.recipes]
+    else:
+        meaning, recipes, values = unstack(table, settings, stack, usable)
     predictions = tuple(columns if meaning.multiclass else columns[0] for columns in values)
-    ids = read_ids(table, name) if (name := settings.column("id")) else None
-
-    def forecasts(chosen: Bools) -> Forecasts:
-        rows = np.flatnonzero(chosen)
-        units = repeated(ids, rows)
-        if events is None or weight is None:
-            design = Design(len(rows), None if weight is None else weight[rows], is_frequency(settings), units)
-            used = predictions if chosen.all() else tuple(p[..., rows] for p in predictions)
-            return Forecasts(meaning.y[rows], used, design, rows, table.cache)
-        # A row of e events in m trials becomes an event counted e times and a non-event counted m - e times.
-        counts = np.concatenate([events[rows], (weight - events)[rows]])
-        kept = np.flatnonzero(counts > 0)
-        twice = kept % len(rows)
-        design = Design(len(kept), counts[kept], True, None if units is None else units[twice])
-        used = tuple(p[..., rows[twice]] for p in predictions)
-        return Forecasts((kept < len(rows)).astype(np.int8), used, design, rows[twice], table.cache)
-
-    fitting = usable & for_calibration
-    if ids is not None and fitting.any() and (shared := len(np.intersect1d(ids[fitting], ids[ledger.kept]))):
+    cases = _Cases(meaning.y, predictions, weight, events, is_frequency(settings), ids, table.cache)
+    evaluated, fitting = ledger.kept, usable & for_calibration
+    if stack is not None:
+        evaluated, fitting = evaluated & stack.is_first, fitting & stack.is_first
+    if ids is not None and fitting.any() and (shared := len(np.intersect1d(ids[fitting], ids[evaluated]))):
         text = f"{counted(shared, 'id occurs', 'ids occur')} in both calibration and test rows"
         notices.append(Notice("warning", f"{text}, so held-out recalibration results may be optimistic."))
     notices = table.notices + meaning.notices + notices + ledger.notices()
-    return Dataset(
-        table, meaning, ledger, forecasts(ledger.kept), forecasts(fitting) if fitting.any() else None, notices
-    )
+    calibration = cases.forecasts(fitting) if fitting.any() else None
+    return Dataset(table, meaning, ledger, cases.forecasts(evaluated), calibration, notices, recipes, stack)
+
+
+@dataclass(frozen=True, eq=False)
+class _Cases:
+    """Arrays with a place for every row of the table, used or not."""
+
+    y: Ints
+    predictions: tuple[Floats, ...]
+    weight: Floats | None
+    events: Floats | None
+    is_frequency: bool
+    ids: Ints | None
+    cache: Cache
+
+    def forecasts(self, chosen: Bools) -> Forecasts:
+        rows = np.flatnonzero(chosen)
+        units = repeated(self.ids, rows)
+        if self.events is None or self.weight is None:
+            design = Design(len(rows), None if self.weight is None else self.weight[rows], self.is_frequency, units)
+            used = self.predictions if chosen.all() else tuple(p[..., rows] for p in self.predictions)
+            return Forecasts(self.y[rows], used, design, rows, self.cache)
+        # A row of e events in m trials becomes an event counted e times and a non-event counted m - e times.
+        counts = np.concatenate([self.events[rows], (self.weight - self.events)[rows]])
+        kept = np.flatnonzero(counts > 0)
+        twice = kept % len(rows)
+        design = Design(len(kept), counts[kept], True, None if units is None else units[twice])
+        used = tuple(p[..., rows[twice]] for p in self.predictions)
+        return Forecasts((kept < len(rows)).astype(np.int8), used, design, rows[twice], self.cache)
 
 
 def columns_needed(table: Table, settings: Reading) -> tuple[list[str], list[str]]:
     """Those to parse as numbers and as text, so that one pass over the file gets them all."""
     columns = profiles(table)
-    numbers = list(settings.models or ())
-    texts: list[str] = []
-    for key in ("label", "weight", "trials", "predicted", "split", "fold", "id"):
-        if name := settings.column(key):
-            counts_events = key == "label" and settings.column("trials")
-            numeric = key in ("weight", "trials") or counts_events or (key == "id" and has_numeric_ids(columns[name]))
-            (numbers if numeric else texts).append(name)
+    numbers = [*(settings.models or ()), *settings.columns("weight"), *settings.columns("trials")]
+    texts = [name for key in ("predicted", "split", "fold", "model_column") for name in settings.columns(key)]
+    (numbers if settings.column("trials") else texts).extend(settings.columns("label"))
+    for name in settings.columns("id"):
+        (numbers if has_numeric_ids(columns[name]) else texts).append(name)
     for name in settings.group_columns:
-        (numbers if is_measurement(columns[name]) else texts).append(name)
+        (numbers if is_measurement(columns[name], settings.columns("categories")) else texts).append(name)
     return numbers, texts
 
 
@@ -129,7 +149,8 @@ def _apply_split(table: Table, settings: Reading, ledger: Ledger) -> tuple[Bools
     if not name:
         return ~ledger.kept, []
     labels = read_labels(table, name)
-    if unknown := [labels.shown[key] for key in labels.keys if key not in SPLIT_ROLES]:
+    roles = _split_roles(profiles(table)[name])
+    if unknown := [labels.shown[key] for key in labels.keys if key not in roles]:
         raise InputError(
             f"The split column {quoted(name)} holds {listed(map(quoted, unknown))}. Only train, calibration (or "
             "validation) and test are understood, so it is not clear which rows to evaluate.",
@@ -138,7 +159,7 @@ def _apply_split(table: Table, settings: Reading, ledger: Ledger) -> tuple[Bools
             setting="split",
         )
     parts = ("train", "calibration", "test")
-    part = labels.lookup({key: parts.index(SPLIT_ROLES[key]) for key in labels.keys})
+    part = labels.lookup({key: parts.index(roles[key]) for key in labels.keys})
     ledger.leave_out(part < 0, f"missing value in column {quoted(name)}")
     ledger.leave_out(part == 0, "training rows", by_design=True)
     if (part == 2).any():
@@ -147,6 +168,13 @@ def _apply_split(table: Table, settings: Reading, ledger: Ledger) -> tuple[Bools
         raise InputError(f"The split column {quoted(name)} marks no rows as test rows.", IGNORE_SPLIT, setting="split")
     text = f"{quoted(name)} marks no test rows, so its calibration or validation rows are evaluated."
     return part == 2, [Notice("info", text)]
+
+
+def _split_roles(column: Profile) -> dict[str, str]:
+    """The part that each of the column's labels stands for."""
+    if marked := split_flag(column):
+        return dict(zip(column.pair, ("test" if marked == "train" else "train", marked), strict=True))
+    return SPLIT_ROLES
 
 
 def _leave_out_unusable(table: Table, settings: Reading, ledger: Ledger) -> tuple[Floats | None, Floats | None]:

@@ -13,6 +13,7 @@ from calib_core.numerics.bins import mass_starts
 from calib_core.roles.profile import Profile, profiles
 from calib_core.roles.vocabulary import CODE_WORDS
 from calib_core.settings import Settings
+from calib_core.sources.cells import label_key
 from calib_core.sources.limits import MOST_GROUPS, refuse_above
 from calib_core.sources.table import Table
 
@@ -37,10 +38,12 @@ class GroupOptions:
     crossed: bool
     quantile_groups: int
     date_order: str
+    categories: tuple[str, ...] = ()
 
     @staticmethod
     def of(settings: Settings) -> "GroupOptions":
-        return GroupOptions(settings.group_columns, settings.cross_groups, settings.group_bins, settings.date_order)
+        cutting = settings.group_bins, settings.date_order, settings.columns("categories")
+        return GroupOptions(settings.group_columns, settings.cross_groups, *cutting)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +56,20 @@ class Grouping:
     ordered: bool = False
 
 
-def is_measurement(column: Profile) -> bool:
-    """Numbers to be cut at quantiles, as opposed to codes such as site numbers."""
-    coded = column.whole and bool(column.words & CODE_WORDS)
-    return column.numeric and len(set(column.numbers.tolist())) > MOST_NUMERIC_LEVELS and not coded
+def is_measurement(column: Profile, categories: tuple[str, ...]) -> bool:
+    """Numbers to be cut at quantiles, as opposed to years, and codes such as site numbers."""
+    if column.name in categories or not column.numeric or len(set(column.numbers.tolist())) <= MOST_NUMERIC_LEVELS:
+        return False
+    return not (column.whole and (column.words & CODE_WORDS or column.holds_years or _looks_coded(column)))
+
+
+def _looks_coded(column: Profile) -> bool:
+    """Codes have leading zeros; or are long, of one length, often repeated, and not round as sums of money are."""
+    cells = [cell for cell in column.distinct if cell.isdigit()]
+    if any(cell.startswith("0") and len(cell) > 1 for cell in cells):
+        return True
+    lengths, is_round = set(map(len, cells)), all(cell.endswith(("0", "5")) for cell in cells)
+    return len(lengths) == 1 and min(lengths) >= 4 and 5 * len(cells) <= len(column.present) and not is_round
 
 
 def read_groupings(table: Table, options: GroupOptions, rows: Ints, counts: Floats) -> list[Grouping]:
@@ -81,26 +94,30 @@ def _check_count(count: int, where: str, fix: Fix) -> None:
 
 
 def _grouping(table: Table, name: str, options: GroupOptions, rows: Ints, counts: Floats) -> Grouping:
-    if is_measurement(profiles(table)[name]):
+    if is_measurement(profiles(table)[name], options.categories):
         return _without_empty(name, *_quantile_groups(table.numbers(name)[rows], counts, options.quantile_groups), True)
     labels = read_labels(table, name)
     codes = labels.codes[rows]
     used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:]).tolist()
-    periods = _periods(name, [labels.keys[code] for code in used], options.date_order)
-    texts = periods or [labels.shown[labels.keys[code]] for code in used]
+    keys = [labels.keys[code] for code in used]
+    periods = None if name in options.categories else _periods(name, keys, options.date_order)
+    texts = periods or [labels.shown[key] for key in keys]
     others = [column for column in options.columns if column != name]
     _check_count(len(set(texts)), quoted(name), Fix(f"Do not group by {quoted(name)}", {"group": others or "none"}))
-    ordered = sorted(set(texts), key=_natural_order)
+    # A source such as a data frame may put its categories in an order of its own.
+    rank = {label_key(category): place for place, category in enumerate(table.orders.get(name, ()))}
+    ordered = sorted(set(texts), key=lambda text: (rank.get(label_key(text), len(rank)), _natural_order(text)))
     position = {text: index for index, text in enumerate(ordered)}
     lookup = np.full(len(labels.keys) + 1, len(ordered))
     lookup[used] = [position[text] for text in texts]
-    return _without_empty(name, lookup[codes], ordered, bool(periods))
+    is_long_run_of_years = len(ordered) > MOST_NUMERIC_LEVELS and profiles(table)[name].holds_years
+    return _without_empty(name, lookup[codes], ordered, bool(periods) or is_long_run_of_years)
 
 
 def _without_empty(name: str, codes: Ints, labels: list[str], ordered: bool) -> Grouping:
     """The code after the last label marks missing values."""
     occurs = np.bincount(codes, minlength=len(labels) + 1) > 0
-    missing = MISSING_GROUP + " " * (MISSING_GROUP in labels)
+    missing = f"{MISSING_GROUP} " if MISSING_GROUP in labels else MISSING_GROUP
     kept = [label for label, there in zip([*labels, missing], occurs, strict=True) if there]
     return Grouping(name, (np.cumsum(occurs) - 1)[codes], kept, ordered)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from calib_core.errors import Fix, InputError, listed, quoted
 from calib_core.numerics.arrays import Bools, Ints
-from calib_core.roles.vocabulary import KNOWN_PAIRS
+from calib_core.roles.profile import known_pair
 from calib_core.sources.cells import MISSING, MISSING_NUMBER, is_number, label_key, spellings
 from calib_core.sources.table import Table
 
@@ -35,17 +35,7 @@ class Labels:
 def read_labels(table: Table, name: str) -> Labels:
     texts = table.texts(name)
     spelt = [label_key(level) for level in texts.levels]
-    definite = set(spelt) - MISSING_NUMBER
-    # "None" and "-" mean missing beside numbers or yes and no, but are labels beside other words.
-    coded = any(definite <= set(pair) for pair in KNOWN_PAIRS) or all(map(is_number, definite))
-    missing = MISSING_NUMBER if coded and definite else MISSING
-    # Among codes such as EU and APAC, NA is a place.
-    if (
-        "NA" in texts.levels
-        and not coded
-        and all(level.isupper() and len(level) > 1 for level in texts.levels if level)
-    ):
-        missing = missing - {"na"} if all(len(level) <= 5 for level in texts.levels) else missing
+    missing = _missing_among(texts.levels, set(spelt) - MISSING_NUMBER)
     shown: dict[str, str] = {}
     for key, level in sorted(zip(spelt, texts.levels, strict=True)):
         if key not in missing:
@@ -56,8 +46,14 @@ def read_labels(table: Table, name: str) -> Labels:
     return Labels(np.array([numbers.get(key, -1) for key in spelt], np.int32)[texts.codes], list(shown), shown)
 
 
-def known_pair(labels: set[str]) -> tuple[str, str] | None:
-    return next((pair for pair in KNOWN_PAIRS if labels <= set(pair)), None)
+def _missing_among(cells: list[str], definite: set[str]) -> frozenset[str]:
+    """The cells None and - mean missing beside numbers or yes and no, but are labels beside other words."""
+    if known_pair(definite) or all(map(is_number, definite)):
+        return MISSING_NUMBER if definite else MISSING
+    # Among codes such as EU and APAC, NA is a place.
+    if "NA" in cells and all(cell.isupper() and 1 < len(cell) <= 5 for cell in cells if cell):
+        return MISSING - {"na"}
+    return MISSING
 
 
 def choose_event(column: str, shown: dict[str, str], given: str | None, implied: str | None) -> str:

@@ -11,9 +11,8 @@ from calib_core.sources.cells import spellings
 from calib_core.sources.table import Table
 
 from .labels import read_labels
+from .out_of_range import out_of_range
 from .scales import InputRange
-
-RAW_SCORES = Fix("Read as raw scores", {"scale": "score"})
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,7 @@ class Recipe:
 
     def read(self, table: Table, checked: Bools) -> Floats:
         """Columns by rows. Only the `checked` rows have to be valid; missing values stay NaN."""
-        values = np.array([self._column(table, name, checked) for name in self.columns])
-        if self.scale == "logit":
-            values = softmax(np.clip(values, -1e300, 1e300)) if len(values) > 1 else expit(values) * (values > -709)
-        elif len(values) > 1:
-            values = self._summing_to_one(table, values, checked)
+        values = self.combined(table, np.array([self.column(table, name, checked) for name in self.columns]), checked)
         if self.predicted is not None:
             values = np.where(read_labels(table, self.predicted).codes < 0, np.nan, values)
         elif not self.complement:
@@ -62,46 +57,33 @@ class Recipe:
     def _other(self, values: Floats) -> Floats:
         return -values if self.scale == "score" else as_typed(1 - values)
 
-    def _column(self, table: Table, name: str, checked: Bools) -> Floats:
-        given = values = table.numbers(name)
-        if self.scale == "percent" and not table.has_percent_signs(name):
-            values = as_typed(values / 100)
+    def column(self, table: Table, name: str, checked: Bools) -> Floats:
+        """One column as probabilities, unless it holds logits or raw scores."""
+        values = table.numbers(name)
         if self.scale == "logit":
             return values
-        if self.scale == "score":
-            low, high = -1e150, 1e150
-        else:
-            low, high = -ROUNDING, 1e150 if self.normalise and len(self.columns) > 1 else 1 + ROUNDING
+        if self.scale == "percent" and not table.has_percent_signs(name):
+            values = as_typed(values / 100)
+        elif self.scale == "log":
+            values = np.where(values < -700, 0, np.exp(np.clip(values, -700, 300)))
+        is_unbounded = self.scale == "score" or (self.normalise and len(self.columns) > 1)
+        low, high = -1e150 if self.scale == "score" else -ROUNDING, 1e150 if is_unbounded else 1 + ROUNDING
         outside = ((values < low) | (values > high)) & checked
         if outside.any():
-            raise self._out_of_range(table, name, given[checked], outside)
-        return values if self.scale == "score" else np.clip(values, 0, 1 if high < 2 else high)
+            raise out_of_range(table, name, self.scale, checked, outside)
+        return values if self.scale == "score" else np.clip(values, 0, high if is_unbounded else 1)
 
-    def _out_of_range(self, table: Table, name: str, used: Floats, outside: Bools) -> InputError:
-        row, count = int(outside.argmax()), np.count_nonzero(outside)
-        first = f"{table.place(row)} has {table.numbers(name)[row]:.10g}"
-        if self.scale == "score" or not np.isfinite(table.numbers(name)[row]):
-            return InputError(f"Column {quoted(name)}: {first}, which is not a usable number.")
-        low, high = float(np.nanmin(used)), float(np.nanmax(used))
-        limit = "100" if self.scale == "percent" else "1"
-        message = f"Column {quoted(name)} has values outside 0 to {limit}, in {count:,} of {len(used):,} rows: {first}."
-        if 5 * count <= len(used) and (high < 1.5 or high > 100 or low < 0):
-            return InputError(f"{message} Correct them; or, if these are not probabilities, say so.", RAW_SCORES)
-        if low >= 0 and high <= 100 and self.scale != "percent":
-            rare = " If only these are wrong, correct them." if 5 * count <= len(used) else ""
-            fix = Fix("Read as percentages", {"scale": "percent"})
-            return InputError(
-                f"{message} They exceed 1, and look like percentages.{rare}", fix, RAW_SCORES, setting="scale"
-            )
-        fixes = [Fix("Read as logits", {"scale": "logit"})] if max(-low, high) <= 100 else []
-        kind = f"They run from {low:.6g} to {high:.6g}, so they look like raw scores or logits, not probabilities."
-        return InputError(f"{message} {kind}", *fixes, RAW_SCORES, setting="scale")
+    def combined(self, table: Table, values: Floats, checked: Bools) -> Floats:
+        """Columns by rows, as the probabilities of one model."""
+        if self.scale != "logit":
+            return self._summing_to_one(table, values, checked) if len(values) > 1 else values
+        return (
+            softmax(np.clip(values, -1e300, 1e300)) if len(values) > 1 else np.where(values <= -709, 0, expit(values))
+        )
 
     def _summing_to_one(self, table: Table, values: Floats, checked: Bools) -> Floats:
         totals = values.sum(axis=0)
-        largest = values.max(axis=0)[checked][:20_000]
-        decimals = next((d for d in range(1, 7) if (np.abs(largest - largest.round(d)) < 1e-12).all()), 7)
-        slack = np.inf if self.normalise else len(values) * 0.5 * 10.0**-decimals + ROUNDING
+        slack = np.inf if self.normalise else self._rounding(values[:, np.flatnonzero(checked)[:20_000]]) + ROUNDING
         wrong = ((np.abs(totals - 1) > slack) | (totals == 0)) & checked
         if wrong.any():
             row = int(wrong.argmax())
@@ -111,8 +93,17 @@ class Recipe:
                 f"{table.place(row)} (data row {row + 1}), with sum {totals[row]:.6g}.",
                 *([] if totals[row] == 0 else [Fix("Rescale each row to sum to 1", {"normalise": True})]),
                 setting="normalise",
+                column=self.columns[0],
+                row=row,
             )
         return values / np.where(totals > 0, totals, np.nan) if self.normalise else values
+
+    def _rounding(self, values: Floats) -> float:
+        """How far the printed decimals can move a row's sum."""
+        largest = values.max(axis=0)
+        written = np.log(np.maximum(largest, 1e-300)) if self.scale == "log" else largest
+        decimals = next((d for d in range(1, 7) if (np.abs(written - written.round(d)) < 1e-12).all()), 7)
+        return len(values) * 0.5 * 10.0**-decimals
 
 
 def as_typed(values: Floats) -> Floats:

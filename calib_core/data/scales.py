@@ -7,7 +7,13 @@ import numpy as np
 from calib_core.numerics.arrays import Floats
 from calib_core.numerics.checks import ROUNDING
 
-NOUNS = {"probability": "probabilities", "percent": "percentages", "logit": "logits", "score": "raw scores"}
+NOUNS = {
+    "probability": "probabilities",
+    "percent": "percentages",
+    "logit": "logits",
+    "log": "log-probabilities",
+    "score": "raw scores",
+}
 # With fewer values than this, lying all to one side is no evidence.
 ENOUGH_VALUES = 10
 
@@ -44,6 +50,8 @@ def other_scale(values: Floats, scale: str, earlier: InputRange | None) -> str |
     if now.share_from_0_to_1 == 1:
         return "probability" if _too_small(now, len(values), scale, earlier) else None
     if scale == "logit":
+        if _like_log_probabilities(now, len(values), earlier):
+            return "log"
         return "percent" if _like_percentages(now, len(values), earlier) else None
     if scale == "score" and earlier:
         width = earlier.high - earlier.low
@@ -65,3 +73,8 @@ def _like_percentages(now: InputRange, count: int, earlier: InputRange | None) -
         return False
     lost_its_negatives = count >= ENOUGH_VALUES and (earlier is None or earlier.low < 0)
     return lost_its_negatives or now.high > max(10, 2 * earlier.high if earlier else 0)
+
+
+def _like_log_probabilities(now: InputRange, count: int, earlier: InputRange | None) -> bool:
+    """They stop just short of 0, where the earlier logits went well past it."""
+    return earlier is not None and earlier.high > 1 and count >= 3 * ENOUGH_VALUES and -0.1 < now.high <= 0

@@ -50,24 +50,41 @@ def has_numeric_ids(column: Profile) -> bool:
     )
 
 
-def read_ids(table: Table, name: str) -> Ints | None:
-    """Numbers for the ids that do not depend on row order, or None if no id repeats. A missing id is its own."""
+def read_ids(table: Table, names: tuple[str, ...]) -> Ints | None:
+    """Numbers for the ids that do not depend on row order, or None if no id can repeat.
+
+    A row that lacks its id, or every part of it, is a unit by itself.
+    """
+    ids, is_missing = None, np.ones(len(table.lines), bool)
+    for name in names:
+        part = _id_codes(table, name)
+        if part is None:
+            return None
+        is_missing &= part < 0
+        ids = (
+            part
+            if ids is None
+            else np.unique(ids.astype(np.int64) * (int(part.max()) + 2) + part, return_inverse=True)[1]
+        )
+    if ids is not None:
+        ids[is_missing] = ids.max() + 1 + np.arange(np.count_nonzero(is_missing))
+    return ids
+
+
+def _id_codes(table: Table, name: str) -> Ints | None:
+    """-1 where the cell is missing; None if every cell is different."""
     numbers = table.raw_numbers(name) if has_numeric_ids(profiles(table)[name]) else None
     if numbers and not numbers.unreadable and not (np.abs(numbers.values) > 2.0**52).any():
         if (np.diff(np.clip(numbers.values, -1e16, 1e16)) > 0).all():
             return None
-        codes, missing = np.unique(numbers.values, return_inverse=True)[1], np.isnan(numbers.values)
-    else:
-        texts = table.texts(name)
-        ids = list(map(str.strip, texts.levels))
-        ordered = set(ids)
-        if len(ordered) == len(texts.codes):
-            return None
-        rank = {text: -1 if text.lower() in MISSING else code for code, text in enumerate(sorted(ordered))}
-        codes = np.array([rank[text] for text in ids])[texts.codes]
-        missing = codes < 0
-    codes[missing] = codes.max() + 1 + np.arange(np.count_nonzero(missing))
-    return codes
+        return np.where(np.isnan(numbers.values), -1, np.unique(numbers.values, return_inverse=True)[1])
+    texts = table.texts(name)
+    ids = list(map(str.strip, texts.levels))
+    ordered = set(ids)
+    if len(ordered) == len(texts.codes):
+        return None
+    rank = {text: -1 if text.lower() in MISSING else code for code, text in enumerate(sorted(ordered))}
+    return np.array([rank[text] for text in ids])[texts.codes]
 
 
 def repeated(ids: Ints | None, rows: Ints) -> Ints | None:

@@ -18,6 +18,8 @@ FENCE = " LIMIT 1000000000000000 OFFSET 0"
 
 def _model_input(ops: PythonText | SqlText, recipe: Recipe, values: list[Code], is_event: str) -> Code:
     """What `Recipe.read` does to one row."""
+    if recipe.scale == "log":
+        values = [ops.exp(ops.clip(value, -700, 300)) for value in values]
     if recipe.scale == "logit":
         x = sigmoid(ops, values[0] if len(values) == 1 else values[0] - values[1])
     elif recipe.scale == "score":

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from calib_core.data.labels import known_pair, read_labels
+from calib_core.data.labels import read_labels
 from calib_core.data.recipe import Recipe
 from calib_core.data.scales import NOUNS, InputRange, other_scale
 from calib_core.errors import Fix, InputError, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats
+from calib_core.roles.profile import known_pair
 from calib_core.sources.cells import spellings
 from calib_core.sources.table import Table
 
@@ -20,9 +21,10 @@ def read_input(recipe: Recipe, table: Table, rows: Bools, scale_confirmed: bool)
     try:
         return np.where(rows, recipe.read(table, rows), np.nan)
     except InputError as error:
-        fixes = [fix for fix in error.fixes if fix.settings.get("scale") in ("percent", "logit")]
+        fixes = [fix for fix in error.fixes if fix.settings.get("scale") in ("percent", "logit", "log")]
         fitted_on = "" if scale_confirmed else f" The map was fitted on {NOUNS[recipe.scale]}."
-        raise InputError(f"{error}{fitted_on}", *fixes, setting="scale" if fixes else None) from None
+        setting = "scale" if fixes else None
+        raise InputError(f"{error}{fitted_on}", *fixes, setting=setting, column=error.column, row=error.row) from None
 
 
 def _check_scale(recipe: Recipe, table: Table, rows: Bools) -> None:
@@ -37,7 +39,7 @@ def _check_scale(recipe: Recipe, table: Table, rows: Bools) -> None:
     scales = [recipe.scale] if recipe.scale == "score" else [resembled, recipe.scale]
     raise InputError(
         f"The map was fitted on {fitted_on}, but the values of {listed(map(quoted, recipe.columns), 4)} run "
-        f"{InputRange.of(values)}, which suggests that they {looks}. Say what they are, with the setting 'scale'.",
+        f"{InputRange.of(values)}, which suggests that they {looks}. Say what they are.",
         *(Fix(f"They are {NOUNS[scale]}", {"scale": scale}) for scale in scales),
         setting="scale",
     )

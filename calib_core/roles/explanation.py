@@ -8,12 +8,13 @@ import numpy as np
 
 from calib_core.numerics.arrays import Bools
 from calib_core.numerics.checks import ROUNDING
-from calib_core.settings import OFF, Settings
+from calib_core.settings import Settings
 from calib_core.sources.cells import MISSING_NUMBER, label_key
 from calib_core.sources.table import Table
 
-from .guess import COLUMN_KEYS, Guess
-from .profile import stray_labels
+from .draft import COLUMN_KEYS
+from .guess import Guess
+from .profile import profiles, stray_labels
 
 MOST_BAD_CELLS = 200
 RANGES = {
@@ -47,7 +48,7 @@ def explain_columns(table: Table, given: Settings, guess: Guess) -> list[ColumnR
     """One reading for each column, in the table's order. `guess` is what was guessed from the `given` settings."""
     roles: dict[str, str] = {}
     for key in COLUMN_KEYS:
-        for name in _named_by(guess.settings, key):
+        for name in guess.settings.columns(key):
             roles.setdefault(name, key)
     readings = []
     for name in table.names:
@@ -62,8 +63,8 @@ def explain_columns(table: Table, given: Settings, guess: Guess) -> list[ColumnR
 
 def bad_cells(table: Table, settings: Settings) -> list[BadCell]:
     """The first cells of each column that its role cannot use. `settings` are a guess's, finished or not."""
-    counts = [*_named_by(settings, "weight"), *_named_by(settings, "trials")]
-    labels = _named_by(settings, "label")
+    counts = [*settings.columns("weight"), *settings.columns("trials")]
+    labels = settings.columns("label")
     if settings.column("trials"):
         counts, labels = [*labels, *counts], ()
     checks = [_bad_outcomes(table, name, settings) for name in labels if name in table.names]
@@ -72,11 +73,6 @@ def bad_cells(table: Table, settings: Settings) -> list[BadCell]:
     each = max(MOST_BAD_CELLS // max(len(checks), 1), 1)
     found = [cell for check in checks for cell in islice(check, each)]
     return sorted(found, key=lambda cell: cell.row)[:MOST_BAD_CELLS]
-
-
-def _named_by(settings: Settings, key: str) -> tuple[str, ...]:
-    value = getattr(settings, key) or ()
-    return tuple(name for name in ((value,) if isinstance(value, str) else value) if name != OFF)
 
 
 def _bad_outcomes(table: Table, name: str, settings: Settings) -> Iterator[BadCell]:
@@ -88,12 +84,24 @@ def _bad_outcomes(table: Table, name: str, settings: Settings) -> Iterator[BadCe
     for key, count in zip(keys, np.bincount(texts.codes, minlength=len(keys)).tolist(), strict=True):
         if count and key not in MISSING_NUMBER:
             counts[key] = counts.get(key, 0) + count
-    if settings.column("predicted") or len(settings.models or ()) >= len(counts):
+    if (
+        settings.column("predicted")
+        or _holds_classes(table, settings, counts)
+        or len(settings.models or ()) >= len(counts)
+    ):
         return
     strays = stray_labels(counts)
     is_stray = np.array([key in strays for key in keys], bool)[texts.codes]
     for row in np.flatnonzero(is_stray)[:MOST_BAD_CELLS].tolist():
         yield BadCell(name, row, texts.levels[texts.codes[row]].strip(), "It is neither of the two usual outcomes.")
+
+
+def _holds_classes(table: Table, settings: Settings, outcomes: dict[str, int]) -> bool:
+    return any(
+        profiles(table)[name].levels >= outcomes.keys()
+        for name in settings.columns("model_column")
+        if name in table.names
+    )
 
 
 def _bad_predictions(table: Table, name: str, settings: Settings) -> Iterator[BadCell]:

@@ -16,11 +16,14 @@ def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# Whole names. Outcomes are in two ranks, as `class` or `status` gives way to `actual`.
-OUTCOME = _set(
-    "actual actuals label labels y y_true y_test y_val y_obs ytrue truth true true_label true_class target outcome obs "
-    "observed ground_truth gold gold_label actual_label actual_class human_label correct is_correct"
+# Whole names. A name only proposes a role: the other files of this package weigh it against the values.
+# These say what happened. `label` and `target` mostly do, but some tools give those names to the model's own call.
+TRUTH = _set(
+    "actual actuals y y_true y_test y_val y_obs ytrue truth true true_label true_class outcome obs observed "
+    "ground_truth groundtruth gold gold_label actual_label actual_class human_label"
 )
+CORRECT = _set("correct is_correct")
+OUTCOME = TRUTH | CORRECT | _set("label labels target")
 WEAK_OUTCOME = _set("event class status default response result human reference dead died death churn fraud")
 PREDICTED = _set(
     "predicted pred predict prediction y_pred ypred y_hat yhat pred_class predicted_class pred_label predicted_label "
@@ -28,12 +31,13 @@ PREDICTED = _set(
 )
 CONFIDENCE = _set("confidence conf prediction_score confidence_score judge_confidence max_prob top_prob certainty")
 COUNT = _set("count counts n freq frequency cnt n_rows row_count num_rows count_star n_obs")
-WEIGHT = _set(
-    "weight weights w wt wgt sample_weight sample_weights sampling_weight survey_weight case_weights pweight ipw"
-)
+# These may as well be something that was weighed.
+BARE_WEIGHT = _set("weight w wt wgt")
+WEIGHT = BARE_WEIGHT | _set("weights pweight ipw")
 # Beside any of these columns, a name that usually means weights means something else.
 OTHER_MEANINGS = {
     **dict.fromkeys(("weight", "wt"), (_set("height bmi height_cm"), "body weight")),
+    "w": (_set("h"), "a width"),
     "n": (_set("t m"), "a cancer stage"),
 }
 TRIALS = COUNT | _set("trials total obligors accounts loans patients n_total n_trials n_obligors")
@@ -41,37 +45,46 @@ EVENT_COUNT = _set("events defaults successes positives deaths bads cases n_even
 SPLIT = _set("split set partition subset data_split")
 FOLD = _set("fold folds cv_fold kfold fold_id resample")
 INDEX = _set("index idx row rows row_number rownames row_names row_ids row_index unnamed_0 level_0 level x obs_no")
-PERSON = _set(
-    "patient subject person participant customer user client borrower account cluster pat pt subj usubj member"
-)
+SURE_PERSON = _set("patient person participant pat pt subj usubj")
+PERSON = SURE_PERSON | _set("subject customer user client borrower account cluster member")
 PERSON_KEYS = _set("mrn pid eid nhs_number nhs_no seqn")
 GROUP = _set(
     "group groups subgroup segment cohort site centre center hospital clinic region country sex gender race ethnicity "
-    "stratum age_group age_band config model model_name algorithm"
+    "stratum age_group age_band"
 )
 TIME = _set(
     "time futime duration follow_up followup survival_time surv_time time_to_event tte os_time os_months rfstime"
 )
 STATUS = _set("status event censor censored cens fustat dead death died os_status event_observed")
-STACKED_MODELS = _set("model model_name algorithm config")
+STACKED_MODELS = _set("model model_name model_id model_version algorithm config classifier learner estimator")
 IMPUTATION = _set("imp imputation mi_m")
+# What regression software writes beside its fitted values.
+DIAGNOSTICS = _set("hat leverage cooksd sigma")
 
 # Single words within a name.
-PREDICTION_WORDS = _set(
-    "p prob probs proba probability probabilities pred preds predicted prediction predictions predict score scores "
-    "risk phat yhat hat forecast pd pre pr confidence conf logit logits likelihood propensity"
+PROBABILITY_WORDS = _set(
+    "p prob probs proba probability probabilities pred preds predicted prediction predictions predict phat yhat hat "
+    "forecast fitted pd pre pr logit logits logprob logprobs likelihood propensity"
 )
+PREDICTION_WORDS = PROBABILITY_WORDS | _set("score scores risk confidence conf")
+CALL_WORDS = _set("pred preds predict predicted prediction predictions scored judge verdict guess")
+TRUTH_WORDS = _set("actual outcome true truth observed gold")
+OUTCOME_WORDS = TRUTH_WORDS | _set("label target")
 MODEL_WORDS = _set(
     "model baseline challenger champion old new logistic logreg lr glm gam lasso ridge rf forest tree xgb xgboost lgbm "
     "lightgbm catboost gbm boosting svm nn mlp net bayes nb knn ensemble calibrated uncalibrated raw platt isotonic"
 )
+LIMIT_WORDS = _set("lower upper low high lo hi lwr upr lcl ucl lb ub ci min max")
 FEATURE_WORDS = _set(
-    "feature features feat x var scaled norm normalized normalised std ratio share fraction frac age bmi income "
-    "utilization utilisation ltv dti pc pca se lower upper lcl ucl residual loss error threshold"
+    "feature features feat x var scaled norm normalized normalised std sd ratio share fraction frac age bmi income "
+    "utilization utilisation ltv dti pc pca se lower upper lcl ucl resid residual loss error threshold entropy"
 )
+DESIGN_WORDS = _set("sample sampling survey design case ipw iptw ipcw")
+WEIGHT_WORDS = _set("weight weights wt wgt")
 PERCENT_WORDS = _set("pct percent percentage perc")
 TIME_WORDS = _set("time days weeks months years followup duration")
-CODE_WORDS = GROUP | _set("id code grade zip class category branch store school")
+OCCASION_WORDS = TIME_WORDS | _set("date timestamp day week month visit wave round period secs seconds lead horizon")
+CODE_WORDS = GROUP | _set("id code grade zip class category branch store school model config algorithm")
 
 # What tools put before a class's name. A suffix elsewhere, as in SPSS's PRE_1, is not a class.
 CLASS_PREFIX = re.compile(
@@ -103,4 +116,9 @@ SPLIT_ROLES = {
         ("calibration", "calibrate", "calib", "cal", "validation", "validate", "valid", "val"), "calibration"
     ),
     **dict.fromkeys(("test", "testing", "holdout", "hold-out", "held-out"), "test"),
+}
+# Columns of 0 and 1 that mark a split, each with the part that 1 stands for.
+SPLIT_FLAGS = {
+    **dict.fromkeys(("train", "is_train", "is_training", "in_train", "train_flag"), "train"),
+    **dict.fromkeys(("holdout", "is_holdout", "is_test", "in_test"), "test"),
 }

@@ -76,14 +76,13 @@ def test_markdown_and_sql_shell_tables(form):
     assert (value(report, "brier", model="p"), report["input"]["rows_read"]) == (pytest.approx(0.05), 2)
 
 
-def test_stacked_models_are_pointed_out():
-    assert "stack several models" in notices(summary({"model": ["a", "b"] * 5, "y": Y, "p": P}))
+def test_a_column_of_numbers_called_model_is_a_model():
     assert value(summary({"y": Y, "model": P}), "brier") == pytest.approx(BRIER)
 
 
 def test_fold_names_under_id_are_folds():
     settings = run(text(LAYOUTS["tidymodels"][0]), positive="sick").settings
-    assert (settings.fold, settings.id) == ("id", ".row")
+    assert (settings.fold, settings.id) == ("id", (".row",))
 
 
 def test_label_and_confidence_with_many_labels():
@@ -105,7 +104,7 @@ def test_label_and_confidence_with_many_labels():
         ({"y": Y, "p": P, "split": ["dev", "oot"] * 5}, "'dev' and 'oot'", {}),
         ({"y": Y, "p": P, "count": P}, "whole number", {}),
         (
-            {"y": list("abcabcabca"), "x1": P / 2, "x2": P / 2, "x3": Q},
+            {"y": list("abcabcabca")} | {f"x{k + 1}": np.where(k == INDEX % 3, 0.6, 0.2) for k in range(3)},
             "never matched by position",
             {"models": "x1,x2,x3"},
         ),
@@ -146,7 +145,7 @@ def test_reversed_predictions_are_pointed_out_but_never_flipped():
 def test_raw_scores_get_only_ranking_until_recalibrated():
     y, p = forecasts()
     report = analyze({"y": y, "score": 1e5 * p - 3e4}, scale="score").to_dict()
-    raw = {own["metric"] for own in report["estimates"] if own["recalibration"] is None}
+    raw = {row["metric"] for row in report["estimates"] if row["recalibration"] is None}
     assert raw == {"n", "events", "auc", "gini", "average_precision"}
     assert value(report, "brier", recalibration="platt_raw") < 0.25
 
@@ -161,7 +160,7 @@ def test_every_output_accounts_for_the_rows_left_out():
     rows = [f"{k % 2},0.{k % 9 + 1},{'' if k < 25 else 0.5},{'x' * (k % 2)}" for k in range(60)] + [",0.5,0.5,x"]
     report = analyze("\n".join(["y,model_a,model_b,group", *rows]).encode())
     assert (report.to_dict()["input"]["rows_read"], report.to_dict()["input"]["rows_used"]) == (61, 35)
-    assert [(own["rows"], own["lines"]) for own in report.to_dict()["input"]["left_out"]] == [
+    assert [(row["rows"], row["lines"]) for row in report.to_dict()["input"]["left_out"]] == [
         (1, [62]),
         (25, list(range(2, 22))),
     ]
@@ -177,8 +176,8 @@ def test_grades_and_counts_equal_the_rows_they_stand_for():
     grades = analyze({"grade": ["A", "B"], "pd": [0.05, 0.3], "defaults": [3, 20], "obligors": [50, 50]}).to_dict()
     for report in (counts, grades):
         assert len(report["estimates"]) == len(rows["estimates"])
-        for own, expected in zip(report["estimates"], rows["estimates"], strict=True):
-            assert own == pytest.approx(expected, abs=1e-9)
+        for row, expected in zip(report["estimates"], rows["estimates"], strict=True):
+            assert row == pytest.approx(expected, abs=1e-9)
 
 
 def test_the_documented_group_by_costs_what_the_docs_say(tmp_path):
@@ -206,11 +205,11 @@ def test_limits_are_refused_by_name(monkeypatch):
 
 def test_numbers_are_cut_at_quantiles_and_dates_into_periods():
     y, p = forecasts(400)
-    own = study(
+    opened = study(
         {"y": y, "p": p, "age": np.arange(400), "day": np.datetime64("2024-01-01") + np.arange(400)}, group="age,day"
     )
-    assert own.groupings[0].labels == ["0 to 99", "100 to 199", "200 to 299", "300 to 399"]
-    assert own.groupings[1].labels[::13] == ["2024-01", "2025-02"]
+    assert opened.groupings[0].labels == ["0 to 99", "100 to 199", "200 to 299", "300 to 399"]
+    assert opened.groupings[1].labels[::13] == ["2024-01", "2025-02"]
     crossed = study({"y": y, "p": p, "sex": ["f", "m"] * 200, "site": list("aabb") * 100}, cross_groups=True)
     assert crossed.groupings[-1].labels == ["f × a", "f × b", "m × a", "m × b"]
 
@@ -235,7 +234,8 @@ def test_the_offered_class_names_keep_those_that_already_match():
 def test_names_that_could_mislead():
     staged = summary({"died": Y, "risk": P, "t": INDEX % 4, "n": INDEX % 3})
     assert (value(staged, "n"), "cancer stage" in notices(staged)) == (10, True)
-    assert "it could be 'sepsis'" in notices(summary({"sepsis": Y, "status": INDEX % 2, "risk": P}))
+    assert "it could be 'smoker'" in notices(summary({"status": Y, "smoker": INDEX % 2, "risk": P}))
+    assert refusal({"sepsis": Y, "status": INDEX % 2, "risk": P}).fixes[0].settings == {"label": "sepsis"}
     assert "'qrisk3'" in notices(summary({"mace": Y, "qrisk3": 33.3 * P, "pce": P}))
     for name in ("MRN", "USUBJID", "patient_no"):
         assert study({"y": Y, "p": P, name: INDEX // 2}).dataset.evaluation.design.units == 5

@@ -18,16 +18,28 @@ def case_faults(case):
     try:
         report = analyze(CASES / case["file"], **case["settings"]).to_dict()
     except InputError as error:
-        return [f"{error} lacks {words}" for words in case.get("refusal", ["a result"]) if words not in str(error)]
-    faults = ["it was not refused"] * ("refusal" in case)
-    faults += [f"no notice says {words}" for words in case.get("notice", []) if words not in notices(report)]
-    for group, expected in {None: case.get("metrics", {}), **case.get("groups", {})}.items():
+        said = " ".join([str(error), *(fix.label for fix in error.fixes)])
+        faults = [f"{error} lacks {words}" for words in case.get("refusal", ["a result"]) if words not in str(error)]
+        return faults + [f"{said} names {words}" for words in case.get("must_not_name", []) if words in said]
+    if "refusal" in case:
+        return ["it was not refused"]
+    faults = [f"no notice says {words}" for words in case.get("notice", []) if words not in notices(report)]
+    return faults + number_faults(case, report)
+
+
+def number_faults(case, report):
+    scopes = [({}, case.get("metrics", {}))]
+    scopes += [({"group": group}, expected) for group, expected in case.get("groups", {}).items()]
+    scopes += [({"model": model}, expected) for model, expected in case.get("models", {}).items()]
+    faults = []
+    for scope, expected in scopes:
         for key, wanted in expected.items():
-            found = estimate(report, key, group=group)
-            if not (
+            found = estimate(report, key, **scope)
+            is_right = (
                 found["value"] is None and found["note"] if wanted is None else abs(found["value"] - wanted) < 1e-9
-            ):
-                faults.append(f"{key} of {group} is {found['value']}, not {wanted}")
+            )
+            if not is_right:
+                faults.append(f"{key} of {scope} is {found['value']}, not {wanted}")
     return faults
 
 
@@ -52,4 +64,6 @@ def large_table_faults():
     # Each outcome's placement values have variance 0.21 / 4.
     margin = 1.959964 * math.sqrt(2 * 0.0525 / 100_000)
     auc = estimate(report, "auc")
-    return faults + ["auc interval"] * (abs((auc["high"] - auc["low"]) / 2 - margin) > 1e-6)
+    if abs((auc["high"] - auc["low"]) / 2 - margin) > 1e-6:
+        faults.append("auc interval")
+    return faults

@@ -1,0 +1,93 @@
+"""Whether the columns describe one event, several classes, or a label and its confidence."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from calib_core.errors import Fix, InputError, Notice, listed, quoted
+from calib_core.numerics.arrays import Bools
+from calib_core.roles.classes import class_columns
+from calib_core.roles.profile import known_pair, profiles, stray_labels, sum_to_one
+from calib_core.settings import Reading
+from calib_core.sources.limits import MOST_MODELS, refuse_above
+from calib_core.sources.table import Table
+
+from .binary import one_against_the_rest, one_event
+from .labels import choose_event, read_labels
+from .meaning import Meaning, Outcomes, display_names
+from .multiclass import several_classes
+from .recipe import Recipe
+from .scales import InputRange
+
+
+def interpret(table: Table, settings: Reading, rows: Bools) -> Meaning:
+    """`rows` are those that will be used."""
+    meaning = _meaning(table, settings, rows)
+    recipes = (replace(recipe, input_range=InputRange.of(recipe.as_written(table, rows))) for recipe in meaning.recipes)
+    meaning = replace(meaning, recipes=tuple(recipes))
+    if meaning.multiclass:
+        return meaning
+    refuse_above(MOST_MODELS, len(meaning.recipes), "models")
+    return replace(meaning, names=display_names(meaning.names, settings, "models"))
+
+
+def read_outcomes(table: Table, settings: Reading, rows: Bools) -> Outcomes:
+    assert settings.label
+    labels = read_labels(table, settings.label)
+    return Outcomes(table, settings.label, labels, rows, labels.among(rows))
+
+
+def _meaning(table: Table, settings: Reading, rows: Bools) -> Meaning:
+    assert settings.models
+    models = settings.models
+    if trials := settings.column("trials"):
+        recipes = tuple(Recipe((name,), settings.scale) for name in models)
+        return Meaning(np.zeros(len(rows), np.int8), recipes, models, f"counted by {settings.label} out of {trials}")
+    outcomes = read_outcomes(table, settings, rows)
+    if predicted := settings.column("predicted"):
+        return _label_and_confidence(outcomes, settings, models, predicted)
+    if settings.mode == "multiclass" or (settings.mode == "auto" and _are_classes(outcomes, models)):
+        return several_classes(outcomes, settings, models)
+    if len(outcomes.present) <= 2:
+        return one_event(outcomes, settings, models)
+    if settings.mode == "binary" and settings.positive is not None:
+        return one_against_the_rest(outcomes, settings, models)
+    raise outcomes.too_many()
+
+
+def _are_classes(outcomes: Outcomes, models: tuple[str, ...]) -> bool:
+    """Two outcomes may be all that occur of several classes."""
+    if len(outcomes.present) > 2 or len(models) <= 2:
+        return len(outcomes.present) > 2 and len(models) > 1
+    named = class_columns(outcomes.table, frozenset(outcomes.present)).keys() & models
+    return len(named) == len(outcomes.present) and sum_to_one([profiles(outcomes.table)[name] for name in models])
+
+
+def _label_and_confidence(outcomes: Outcomes, settings: Reading, models: tuple[str, ...], predicted: str) -> Meaning:
+    labels, calls, label = outcomes.labels, read_labels(outcomes.table, predicted), outcomes.column
+    called = calls.among(outcomes.rows)
+    shown = {key: calls.shown[key] for key in called} | {key: labels.shown[key] for key in outcomes.present}
+    if not called.keys() & outcomes.present.keys() and len(shown) > 2:
+        message = f"{quoted(predicted)} and {quoted(label)} have no label in common, so cannot be compared."
+        raise InputError(message, setting="predicted")
+    # A code that is never predicted, beside a yes and a no, would count as a wrong call in every one of its rows.
+    strays = stray_labels(outcomes.present)
+    if settings.mode != "multiclass" and known_pair(set(called)) and strays and "2" not in strays:
+        raise outcomes.too_many()
+    columns = listed(map(quoted, models))
+    if len(shown) <= 2 and settings.mode != "multiclass" and (settings.positive is not None or known_pair(set(shown))):
+        event = choose_event(label, shown, settings.positive, None)
+        positive = shown.get(event, event)
+        recipes = tuple(Recipe((name,), settings.scale, predicted=predicted, event=positive) for name in models)
+        text = (
+            f"{columns} is the score of the predicted label in {quoted(predicted)}. It was converted to the "
+            f"probability of the event, {quoted(positive)}: one minus the score where the other label was predicted."
+        )
+        notice = Notice("info", text, (Fix("Assess confidence in being right instead", {"mode": "multiclass"}),))
+        y = labels.equal(event).astype(np.int8)
+        return Meaning(y, recipes, models, f"where {label} = {positive}", positive, notices=[notice])
+    right = calls.lookup({key: code for code, key in enumerate(labels.keys)}) == labels.codes
+    text = f"{columns} is read as the confidence that {quoted(predicted)} is right: this is top-label calibration."
+    recipes = tuple(Recipe((name,), settings.scale) for name in models)
+    event = f"where {predicted} matches {label}"
+    return Meaning(right.astype(np.int8), recipes, models, event, notices=[Notice("info", text)])
