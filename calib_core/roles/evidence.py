@@ -75,6 +75,8 @@ def determines(first: Profile, second: Profile) -> bool:
 
 
 def are_equal(first: Floats, second: Floats, slack: float = 0) -> bool:
+    if len(first) != len(second) or not len(first) or abs(first[0] - second[0]) > slack:
+        return False
     first, second = both_present(first, second)
     if len(first) < FEWEST_ROWS or first.min() == first.max():
         return False

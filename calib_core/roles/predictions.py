@@ -207,18 +207,25 @@ def _check_unnamed(draft: Draft, chosen: list[Profile], graded: list[Profile]) -
         return
     if len(chosen) > MOST_COMPARED or (len(chosen) > 1 and any(column.named_as_feature for column in features)):
         raise _which_models(chosen, together=len(chosen) <= MOST_COMPARED or _agree(chosen[:MOST_COMPARED]))
-    if not _agree(chosen):
+    if (features or len(chosen) > 2) and not _agree(chosen):
         raise _which_models(chosen)
     if not label.pair:
         return
     flags = [column for column in draft.free() if column.pair and could_be_outcome(column)][:MOST_COMPARED]
     for column in doubtful:
         strength = association(label, column)
-        if len(chosen) > 1 and any(association(flag, column) > strength for flag in flags):
+        if len(chosen) > 1 and any(_fits_better(column, flag, label) for flag in flags):
             raise _which_models(chosen, "could be forecasts of different events")
         better = [other for other in features if not other.named_as_feature and association(label, other) > strength]
         if better or (features and strength < RELATED and len(label.present) >= ENOUGH_ROWS):
             raise _which_models([*better, *chosen], together=False)
+
+
+def _fits_better(column: Profile, flag: Profile, label: Profile) -> bool:
+    """Whether the column is more like a forecast of the flag than of the outcome: by ranking, or by its level."""
+    flag_gap, label_gap = (abs(np.nanmean(event.indicator) - np.nanmean(column.bounded)) for event in (flag, label))
+    is_nearer = label_gap > 0.2 and 2 * flag_gap < label_gap
+    return bool(is_nearer or association(flag, column) > association(label, column))
 
 
 def _agree(columns: list[Profile]) -> bool:

@@ -95,5 +95,5 @@ def _keys_of_events(
             expected = min(
                 (variance[differing] * share[event[differing]]).sum(), y.var() * (len(differing) - len(count))
             )
-            if expected >= enough and found <= ALLOWED * (variance * (1 - 1 / count)[event]).sum():
+            if expected >= enough and found <= 3 * ALLOWED * (variance * (1 - 1 / count)[event]).sum():
                 yield (round(found / len(y), 3), len(count)), key

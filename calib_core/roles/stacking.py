@@ -72,9 +72,11 @@ def ask_about_class_rows(draft: Draft) -> None:
 
 def _lists_classes(draft: Draft, classes: Profile, outcomes: list[Profile], model: Profile) -> bool:
     table, count = draft.table, len(classes.levels)
+    if not _is_balanced(classes):
+        return False
     keys: list[Profile | None] = [None] if _is_laid_out(classes) else []
-    if abs(count * np.clip(model.numbers, -9, 9).mean() - 1) < 0.1:
-        keys += [key for key in _possible_keys(draft, classes) if "id" in key.words or len(table.lines) < 1000]
+    if abs(count * np.clip(model.numbers, -9, 9).mean() - 1) < 0.02:
+        keys += [key for key in _possible_keys(draft, classes) if _mostly_repeats(key)]
     if not keys or len(table.lines) % count:
         return False
     for key in keys:
@@ -146,9 +148,19 @@ def _names_models(column: Profile) -> bool:
 
 def _may_be_stacked(draft: Draft, column: Profile) -> bool:
     """A quick look, which spares most tables a pass over their whole columns."""
-    if len(draft.table.lines) % len(column.levels) or column.named_as_call:
+    if column.named_as_call or not _is_balanced(column):
         return False
-    return _is_laid_out(column) or any(1.5 * len(key.distinct) < len(key.present) for key in draft.holding("id"))
+    is_arranged = _is_laid_out(column) or any(map(_mostly_repeats, draft.holding("id")))
+    return is_arranged and len(draft.table.lines) % len(column.levels) == 0
+
+
+def _is_balanced(column: Profile) -> bool:
+    """Loosely, since the preview holds more of the table's top than of the rest."""
+    return 5 * len(column.counts) * min(column.counts.values()) >= len(column.cells)
+
+
+def _mostly_repeats(column: Profile) -> bool:
+    return 1.5 * len(column.distinct) < len(column.present)
 
 
 def _is_laid_out(column: Profile) -> bool:

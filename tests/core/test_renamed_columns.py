@@ -52,5 +52,7 @@ def test_the_answer_is_right_or_a_question(case):
             continue
         # A question about a name has no cause once the name is gone.
         assert expected, names
+        models = {row["model"] for row in report["estimates"]}
+        assert len(models) == len(expected.get("models", ["one"])), names
         metrics = {key: wanted for key, wanted in expected.get("metrics", {}).items() if key in COMPARED}
         assert number_faults({"metrics": metrics, "models": expected.get("models", {})}, report) == [], names
