@@ -158,7 +158,10 @@ class Profile:
 
     @property
     def named_as_prediction(self) -> bool:
-        return bool(self.words & known.PREDICTION_WORDS) and self.plain not in known.DIAGNOSTICS
+        # In a long name, such as win_conf_title or pre_op_stage, these are short for something else.
+        is_long = sum(word.isalpha() for word in self.words - known.MODEL_WORDS) > 2
+        words = self.words - {"conf", "pre"} if is_long else self.words
+        return bool(words & known.PREDICTION_WORDS) and self.plain not in known.DIAGNOSTICS
 
     @property
     def named_as_model(self) -> bool:
