@@ -63,15 +63,16 @@ class _Search:
         named = [c for c in self.graded if c.named_as_model and not c.named_as_feature and "id" not in c.words]
         unnamed = [column for column in self.graded if column.in_unit_range and not column.whole]
         self.predictions = (draft.holding("models") or named or unnamed)[:MOST_COMPARED]
+        hits = list(filter(self._is_hit, self.flags))
+        self.possible = [column for column in self.possible if column not in hits]
+        self.flags = [column for column in self.flags if column not in hits]
 
     def best_supported(self) -> tuple[list[Profile], str]:
         """The columns with the strongest claim, and what that claim is."""
         named = [
             column
             for column in self.possible
-            if column.plain in known.OUTCOME
-            and (column.repeats or len(column.present) < 12)
-            and not self._is_hit(column)
+            if column.plain in known.OUTCOME and (column.repeats or len(column.present) < 12)
         ]
         forecast = [column for column in self.flags if self._forecasts_of(column) and not self._is_call(column)]
         claimed = {prediction for column in forecast for prediction in self._forecasts_of(column)}
@@ -138,7 +139,9 @@ class _Search:
         if hinted and not has_hint:
             raise _question(f"{names_of([*hinted, chosen], 'or')} could each be the outcome", [*hinted, chosen])
         varied = [column for column in self.predictions if len(column.distinct) > 1]
-        if chosen.pair and varied and self._association(chosen) < RELATED:
+        # With a row for each class, a prediction is as often for the other outcome.
+        is_stacked = any(column.levels >= chosen.levels for column in self.draft.holding("model_column"))
+        if chosen.pair and varied and not is_stacked and self._association(chosen) < RELATED:
             related = [rival for rival in rivals if rival.pair and self._association(rival) > RELATED]
             if related or (not has_hint and len(chosen.present) >= ENOUGH_ROWS):
                 problem = f"{quoted(chosen.name)} has two values, but they seem unrelated to {names_of(varied)}"
