@@ -73,6 +73,24 @@ class Dataset:
 def load_dataset(table: Table, settings: Reading) -> Generator[float, None, Dataset]:
     """`settings` has every column filled in. Yields the share of the text parsed so far."""
     yield from table.load(*columns_needed(table, settings))
+    try:
+        dataset = _checked_dataset(table, settings)
+    except InputError as error:
+        error.fixes = tuple(_keeping_missing_codes(fix, settings) for fix in error.fixes)
+        raise
+    yield 1.0
+    return dataset
+
+
+def _keeping_missing_codes(fix: Fix, settings: Reading) -> Fix:
+    """A fix replaces a setting, so one that adds a missing code has to repeat those already declared."""
+    codes = fix.settings.get("missing")
+    if not isinstance(codes, list):
+        return fix
+    return Fix(fix.label, {"missing": [*(settings.missing or ()), *codes]})
+
+
+def _checked_dataset(table: Table, settings: Reading) -> Dataset:
     ledger = Ledger(table)
     for_calibration, notices = _apply_split(table, settings, ledger)
     weight, events = _leave_out_unusable(table, settings, ledger)
@@ -83,7 +101,6 @@ def load_dataset(table: Table, settings: Reading) -> Generator[float, None, Data
     if not ledger.kept.any():
         reasons = (f"{counted(entry.rows, 'row')}: {entry.reason}" for entry in ledger.left_out)
         raise InputError(f"No rows are left to analyse ({'; '.join(reasons)}).")
-    yield 1.0
     if stack is None:
         meaning = interpret(table, settings, usable)
         recipes, values = meaning.recipes, [recipe.read(table, usable) for recipe in meaning.recipes]

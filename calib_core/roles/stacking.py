@@ -72,7 +72,7 @@ def ask_about_class_rows(draft: Draft) -> None:
 
 def _lists_classes(draft: Draft, classes: Profile, outcomes: list[Profile], model: Profile) -> bool:
     table, count = draft.table, len(classes.levels)
-    if not _is_balanced(classes):
+    if not (model.numeric and _is_balanced(classes)):
         return False
     keys: list[Profile | None] = [None] if _is_laid_out(classes) else []
     if abs(count * np.clip(model.numbers, -9, 9).mean() - 1) < 0.02:

@@ -105,6 +105,15 @@ def test_a_stray_code_names_its_cell_and_can_be_declared_missing():
     assert value(summary(data, **error.fixes[0].settings), "brier") == pytest.approx(np.delete((Y - P) ** 2, 7).mean())
 
 
+def test_a_second_missing_code_keeps_the_first():
+    data = {"y": np.where(ROW == 7, 9, Y), "p": np.where(ROW == 8, -1, P)}
+    assert answers(data, missing="9") == [{"missing": ["9", "-1"]}]
+
+
+def test_words_chosen_as_predictions_are_refused():
+    assert "not a number" in str(question({"y": Y, "flag": ROW % 2, "p": ["high", "low"] * 150}, label="y", models="p"))
+
+
 @pytest.mark.parametrize(
     ("p", "offered"),
     [
