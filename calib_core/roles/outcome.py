@@ -53,6 +53,11 @@ def could_be_outcome(column: Profile) -> bool:
     return not has_other_role and (column.categorical or is_nearly_two_valued)
 
 
+def shows_a_relation(outcome: Profile) -> bool:
+    """Whether both outcomes are common enough for even a weak model's relation to them to show."""
+    return min(outcome.counts[key] for key in outcome.pair) >= ENOUGH_ROWS
+
+
 class _Search:
     def __init__(self, draft: Draft) -> None:
         self.draft, free = draft, draft.free()
@@ -143,7 +148,7 @@ class _Search:
         is_stacked = any(column.levels >= chosen.levels for column in self.draft.holding("model_column"))
         if chosen.pair and varied and not is_stacked and self._association(chosen) < RELATED:
             related = [rival for rival in rivals if rival.pair and self._association(rival) > RELATED]
-            if related or (not has_hint and len(chosen.present) >= ENOUGH_ROWS):
+            if related or (not has_hint and shows_a_relation(chosen)):
                 problem = f"{quoted(chosen.name)} has two values, but they seem unrelated to {names_of(varied)}"
                 raise _question(problem, [*related, chosen])
         if rivals:

@@ -11,7 +11,7 @@ from . import vocabulary as known
 from .classes import class_columns
 from .draft import MOST_FIXES, Draft, names_of
 from .evidence import PRINTED, are_equal, association, correlation, is_named_for, lies_below, scores_per_row
-from .outcome import ENOUGH_ROWS, MOST_COMPARED, RELATED, could_be_outcome
+from .outcome import ENOUGH_ROWS, MOST_COMPARED, RELATED, could_be_outcome, shows_a_relation
 from .profile import Profile, sum_to_one
 
 OTHER_ROLES = known.WEIGHT | known.COUNT | known.INDEX | known.GROUP | known.TIME
@@ -217,7 +217,7 @@ def _check_unnamed(draft: Draft, chosen: list[Profile], graded: list[Profile]) -
         if len(chosen) > 1 and any(_fits_better(column, flag, label) for flag in flags):
             raise _which_models(chosen, "could be forecasts of different events")
         better = [other for other in features if not other.named_as_feature and association(label, other) > strength]
-        if better or (features and strength < RELATED and len(label.present) >= ENOUGH_ROWS):
+        if better or (features and strength < RELATED and shows_a_relation(label)):
             raise _which_models([*better, *chosen], together=False)
 
 
@@ -225,7 +225,7 @@ def _fits_better(column: Profile, flag: Profile, label: Profile) -> bool:
     """Whether the column is more like a forecast of the flag than of the outcome: by ranking, or by its level."""
     flag_gap, label_gap = (abs(np.nanmean(event.indicator) - np.nanmean(column.bounded)) for event in (flag, label))
     is_nearer = label_gap > 0.2 and 2 * flag_gap < label_gap
-    return bool(is_nearer or association(flag, column) > association(label, column))
+    return bool(is_nearer or association(flag, column) > max(association(label, column), RELATED))
 
 
 def _agree(columns: list[Profile]) -> bool:

@@ -163,3 +163,7 @@ def test_counts_with_one_row_per_site_have_groups():
 def test_a_number_may_have_a_decimal_comma_and_errors_use_the_label():
     assert Settings.of({"threshold": "0,3"}).threshold == 0.3
     assert str(question({"y": Y, "p": P}, hold_below=2)) == "Hold below must be a number from 0 to 1, not '2'."
+
+
+def test_a_small_sample_may_hide_a_weak_model_without_a_question():
+    assert value(summary({"mace": Y[:60], "risk": NOISE[1, :60]}), "n") == 60
