@@ -42,8 +42,8 @@ def _aborts(content: bytes, kind: str) -> bool:
         return False
     arguments = [READERS[kind].__name__, str(MOST_ROWS), str(MOST_BYTES), *map(str, sys.path)]
     trial = subprocess.run([sys.executable, "-I", "-c", TRIAL, *arguments], input=content, capture_output=True)
-    # 1 is an ordinary exception, which reading the file here raises again with its reason.
-    return trial.returncode not in (0, 1)
+    # Status 1 is an exception. Unless it was a panic, reading the file here raises it again, with its reason.
+    return trial.returncode not in (0, 1) or b"PanicException" in trial.stderr
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from itertools import islice
 
 from calib_core.errors import InputError, Notice, counted, quoted
 
-from .cells import MISSING_NUMBER, is_blank, is_number, parse_number
+from .cells import MISSING, MISSING_NUMBER, is_blank, is_number, parse_number
 from .limits import MOST_COLUMNS, refuse_above
 
 DELIMITERS = "\t;,|"
@@ -79,21 +79,27 @@ def _choose_delimiter(head: str) -> str | None:
     return max((d for d in DELIMITERS if scores[d][0] > most_regular / 2), key=lambda d: scores[d][1])
 
 
-def is_spaced(text: str) -> bool:
+def is_spaced(text: str, lone_column: str | None) -> bool:
     """Whether spaces part the columns: most lines have a number among several words, and no delimiter is regular."""
     if " " not in text[:2000]:
         return False
-    lines = [line for line in text[:HEAD_CHARACTERS].splitlines()[:JUDGED_RECORDS] if line.strip()]
-    rows = [[word for word in line.split() if word != "%"] for line in lines]
-    several = sum(len(words) > 1 and any(is_number(word) and word[-1] != "," for word in words) for words in rows)
-    if 2 * several < len(lines) or not several:
+    lines = [line for line in text[:50_000].splitlines()[:JUDGED_RECORDS] if line.strip()]
+    if lone_column and lone_column.casefold() in (line.strip().casefold() for line in lines):
         return False
+    rows = [[word for word in line.split() if word != "%"] for line in lines]
     for delimiter in DELIMITERS:
+        # Commas may be decimal ones.
         if 2 * sum(delimiter in line for line in lines) >= len(lines):
             with_delimiter = (word for words in rows for word in words if delimiter in word)
-            if delimiter != "," or not all(is_number(word) and word[-1] != "," for word in with_delimiter):
+            if delimiter != "," or not all(map(_is_bare_number, with_delimiter)):
                 return False
-    return True
+    valued = [words for words in rows if any(_is_bare_number(word) or word.lower() in MISSING for word in words)]
+    return 2 * sum(len(words) > 1 for words in valued) >= len(lines)
+
+
+def _is_bare_number(word: str) -> bool:
+    """A number with nothing after it: "1," is a cell and its delimiter."""
+    return is_number(word) and not word.endswith(",")
 
 
 class _Judge:

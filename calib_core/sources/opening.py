@@ -85,7 +85,7 @@ def _read_text(text: str, source: str, data: bytes, lone_column: str | None) -> 
         from .json_rows import read_json
 
         return read_json(text, source, data)
-    if not is_spaced(text):
+    if not is_spaced(text, lone_column):
         return DelimitedTable(text, data, source, None, lone_column)
     from .spaced import with_tabs
 

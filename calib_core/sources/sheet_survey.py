@@ -26,6 +26,9 @@ MOST_SHRINKAGE, SMALL_BYTES, SMALL_AREA, SPARSEST = 300, 50_000_000, 3_000_000, 
 Cell = tuple[int, int]
 
 FILLED = re.compile(rb"""<(?:\w++:)?c\s(?:[^>]*?\s)??r=["']([A-Za-z]++)(\d++)["'][^>]*+(?<!/)>""")
+# Nearly every writer begins each cell in this one way, which is much quicker to look for.
+PLAINLY_FILLED = re.compile(rb'<c r="([A-Za-z]++)(\d++)"[^>]*+(?<!/)>')
+UNUSUAL_CELLS = re.compile(rb'<c(?! r=")[\s>/]'), re.compile(rb":c[\s>/]")
 UNPLACED = re.compile(rb"<(?:\w++:)?c(?=[\s>/])(?![^>]*?\sr=)")
 ROW = re.compile(rb"""<(?:\w++:)?row(?=[\s>])(?:[^>]*?\sr=["'](\d++))?""")
 FORMULA = re.compile(
@@ -99,43 +102,55 @@ def check_unzipped_size(content: bytes) -> None:
             raise ValueError(f"its part {damaged} is damaged")
 
 
+def _part_names(book: zipfile.ZipFile) -> dict[str, str]:
+    """Some writers use backslashes, or another letter case than their own links do."""
+    return {name.replace("\\", "/").lower(): name for name in book.namelist()}
+
+
+def _read(book: zipfile.ZipFile, path: str) -> bytes:
+    return book.read(_part_names(book)[path.lower()])
+
+
 def _relations(book: zipfile.ZipFile, part: str) -> list[tuple[str, str, str]]:
     """The id, the type and the path of each part that this one refers to."""
     folder, name = posixpath.split(part)
     return [
         (link.attrib["Id"], link.attrib["Type"], posixpath.normpath(posixpath.join(folder, link.attrib["Target"])))
-        for link in ElementTree.fromstring(book.read(posixpath.join(folder, "_rels", f"{name}.rels")))
+        for link in ElementTree.fromstring(_read(book, posixpath.join(folder, "_rels", f"{name}.rels")))
     ]
 
 
 def _main_part(book: zipfile.ZipFile) -> str:
+    if "xl/workbook.xml" in _part_names(book):
+        return "xl/workbook.xml"
     (main,) = [path.lstrip("/") for _, kind, path in _relations(book, "") if kind.endswith("/officeDocument")]
     return main
 
 
 def sheet_part(book: zipfile.ZipFile, sheet: str) -> str:
     main = _main_part(book)
-    sheets = ElementTree.fromstring(book.read(main)).iterfind("{*}sheets/{*}sheet")
+    sheets = ElementTree.fromstring(_read(book, main)).iterfind("{*}sheets/{*}sheet")
     (attributes,) = [entry.attrib for entry in sheets if entry.get("name") == sheet]
     (link,) = [value for key, value in attributes.items() if key.endswith("}id")]
     path = {key: path.lstrip("/") for key, _, path in _relations(book, main)}[link]
-    return {name.lower(): name for name in book.namelist()}[path.lower()]
+    return _part_names(book)[path.lower()]
 
 
 def survey_xlsx(book: zipfile.ZipFile, sheet: str) -> Survey:
     xml, survey = book.read(sheet_part(book, sheet)), Survey()
-    start = 0
+    is_plain = not any(pattern.search(xml) for pattern in UNUSUAL_CELLS)
+    filled, start = PLAINLY_FILLED if is_plain else FILLED, 0
     while start < len(xml):
         end = xml.find(b"<", start + (1 << 22))
         end = len(xml) if end < 0 else end
-        if cells := FILLED.findall(xml, start, end):
-            columns, rows = map(set, zip(*cells, strict=True))
+        if cells := filled.findall(xml, start, end):
+            columns, rows = {column for column, _ in cells}, {row for _, row in cells}
             survey.add(max(map(int, rows)) - 1, max(map(_column_number, columns)), len(cells))
         start = end
-    if UNPLACED.search(xml):
+    if not is_plain and UNPLACED.search(xml):
         _add_unplaced(survey, xml)
     if b"</f>" in xml or b":f>" in xml:
-        survey.unsaved_formulas = _unsaved_formulas(xml, b"fullCalcOnLoad" in book.read(_main_part(book)))
+        survey.unsaved_formulas = _unsaved_formulas(xml, b"fullCalcOnLoad" in _read(book, _main_part(book)))
     return survey
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from calib_core.errors import InputError, quoted
 
-from .cells import is_blank, is_number
+from .cells import MISSING, is_blank, is_number
 
 WORD = re.compile(r'"(?:[^"\\]|\\.|"")*+"(?!\S)|\S+')
 FRACTION = re.compile(r"(?<!\S)[+-]?\d*+[.,]\d")
@@ -26,16 +26,22 @@ def with_tabs(text: str) -> str:
 
     def is_row(k: int) -> bool:
         words = _words(lines[k])
-        is_full = len(words) == width and any(map(is_number, words))
+        is_full = len(words) == width and any(is_number(word) or word.lower() in MISSING for word in words)
         has_fraction = FRACTION.search(lines[k]) and 2 * sum(map(is_number, words)) >= len(words) - 1
         return not lines[k].startswith("#") and bool(is_full or has_fraction)
 
     places = range(len(filled))
     first = next((place for place in places if is_row(filled[place])), 0)
     last = next((place for place in reversed(places) if is_row(filled[place])), first)
-    body = filled[max(first - 1, 0) : last + 1]
+    if first > 1 and _is_below_header(_words(lines[filled[first - 1]]), _words(lines[filled[first - 2]]), width):
+        lines[filled.pop(first - 1)] = ""
+        first, last = first - 1, last - 1
+    above = lines[filled[first - 1]]
+    is_remark = above.startswith("#") and len(_words(above.lstrip("#"))) != width
+    has_header = first > 0 and not is_remark
+    body = filled[first - 1 if has_header else first : last + 1]
     lines[body[0]] = COMMENT.sub(lambda match: " " * len(match[0]), lines[body[0]], count=1)
-    rows = _by_alignment([lines[k] for k in body], first > 0) or _by_spaces(lines, body, width, first > 0)
+    rows = _by_alignment([lines[k] for k in body], has_header) or _by_spaces(lines, body, width, has_header)
     rewritten = [line.strip().replace('"', "'") for line in lines]
     for k, row in zip(body, rows, strict=True):
         rewritten[k] = row
@@ -44,6 +50,12 @@ def with_tabs(text: str) -> str:
 
 def _words(line: str) -> list[str]:
     return WORD.findall(line) if '"' in line else line.split()
+
+
+def _is_below_header(words: list[str], above: list[str], width: int) -> bool:
+    """A tibble's line of types, or the line on which pandas names its index."""
+    are_types = all(word.startswith("<") and word.endswith(">") for word in words)
+    return len(above) in (width - 1, width) and (are_types or len(words) == 1 < len(above))
 
 
 def _joined(cells: list[str]) -> str:
@@ -72,10 +84,17 @@ def _by_alignment(lines: list[str], has_header: bool) -> list[str] | None:
     if reach > WIDEST_LINE or not any("  " in line for line in lines[:JUDGED_LINES]):
         return None
     rows = lines[1:] if has_header else lines
+    widths = {len(_words(line)) for line in lines[:JUDGED_LINES]}
     in_rows = _occupied(rows, reach)
     spans = _spans(in_rows | _occupied(lines[:1], reach))
     spans = _with_headings_whole(spans, [bool(in_rows[start:end].any()) for start, end in spans])
+    # As many words in every line as in the header are so many columns, however they happen to line up.
+    if len(widths) == 1 and len(spans) < min(widths):
+        return None
     cut = [[line[start:end].strip() for start, end in spans] for line in lines]
+    # Only row names lack a heading, so any other gap means that the header is not lined up with its cells.
+    if has_header and not all(cut[0][1:]):
+        return None
     if len(spans) < 2 or any(
         _is_miscut(cell) for cells in cut[len(lines) - len(rows) :] for cell in cells if " " in cell or '"' in cell
     ):

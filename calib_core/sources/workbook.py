@@ -91,13 +91,13 @@ class Workbook:
         return self._open(sheet).to_python(skip_empty_area=False, preserve_errors=True)
 
     def _as_shown(self, sheet: str, cells: Any, most: int | None = None) -> Rows:
-        """A cell that is merged over several rows belongs to each of them."""
+        """A cell that is merged over several rows belongs to each of them. An otherwise blank row stays blank."""
         rows: Rows = cells.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
         survey = self._survey(sheet)
         _mark_unsaved(rows, [cell for cell in survey.unsaved_formulas if most is None or cell[0] < most])
         for (top, column), (bottom, _) in survey.merges if self._kind == "ods" else cells.merged_cell_ranges:
             for row in rows[top + 1 : bottom + 1]:
-                if column < len(row):
+                if column < len(row) and any(cell != "" for cell in row):
                     row[column] = rows[top][column]
         return rows
 

@@ -134,6 +134,11 @@ def test_nothing_is_unpickled():
     "text",
     [
         "# y p\n1.000000000000000000e+00 8.000000000000000444e-01\n0.000000000000000000e+00 4.000000000000000222e-01\n",
+        "y p\nyes NA\nyes 0.8\nno 0.4\nno NA\n",
+        "p y k\n0.8 yes 7\n0.4 no  8\n",
+        "# A tibble: 2 x 2\n      y     p\n  <dbl> <dbl>\n1     1   0.8\n2     0   0.4\n",
+        "    y    p\nid        \n7   1  0.8\n9   0  0.4\n",
+        "# from the March run\n1 0.8\n0 0.4\n",
         "1 0.8\r\n0 0.4\r\n",
         "y p\n1 0,8\n0 0,4\n",
         "Results for March\n\n   outcome  predicted risk\n0        1             0.8\n"

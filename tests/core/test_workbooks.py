@@ -61,6 +61,22 @@ def test_merged_cells_fill_their_rows(engine):
     assert [sites.labels[code] for code in sites.codes] == frame.site.tolist()
 
 
+def test_a_case_that_is_merged_over_two_rows_counts_once():
+    def merge(book):
+        for cells in ("A2:A3", "B2:B3"):
+            book["Data"].merge_cells(cells)
+
+    assert value(summary(xlsx({"Data": [ROWS[0], [1, 0.8], [], [0, 0.4]]}, merge)), "n") == 2
+
+
+def test_parts_named_with_backslashes_are_found():
+    result = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(xlsx({"Data": ROWS}))) as book, zipfile.ZipFile(result, "w") as copy:
+        for name in book.namelist():
+            copy.writestr(name.replace("/", "\\"), book.read(name))
+    assert value(summary(result.getvalue()), "n") == 12
+
+
 def test_error_cells_are_read_as_in_a_csv():
     assert "1 row left out" in notices(summary(xlsx({"Data": [*ROWS, [1, "#N/A"]]})))
     with pytest.raises(InputError, match="line 14: '#DIV/0!' is not a number"):
