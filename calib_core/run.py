@@ -73,15 +73,19 @@ def analyze(data: Any, p: Any = None, **settings: Any) -> Report:
 def open_run(data: Any, values: Mapping[str, Any]) -> Steps[Run]:
     settings = Settings.of(values)
     yield Progress("Opening the file", 0)
+    names = settings.names or ()
     if _is_pair(data):
-        table = _of_pair(data)
+        table = _of_pair(data, names)
         settings = replace(settings, label=settings.label or "y", models=settings.models or tuple(table.names[1:]))
+        if table.names[1:] == [f"p_{name}" for name in names]:
+            # They were the classes' names, and the columns now carry them.
+            settings = replace(settings, names=None)
     else:
         table = open_table(data, settings.sheet)
     table = yield from combined(table, settings, _second_file(settings))
     calibration = None
     if _is_pair(settings.calibration_data):
-        calibration = _of_pair(settings.calibration_data)
+        calibration = _of_pair(settings.calibration_data, names)
     elif settings.calibration_data is not None:
         calibration = open_table(settings.calibration_data, settings.calibration_sheet, setting="calibration_sheet")
     elif settings.calibration_sheet:
@@ -94,10 +98,10 @@ def _is_pair(data: Any) -> bool:
     return isinstance(data, tuple) and len(data) == 2
 
 
-def _of_pair(data: tuple[Any, Any]) -> Table:
+def _of_pair(data: tuple[Any, Any], names: tuple[str, ...]) -> Table:
     from calib_core.sources.pair import read_pair
 
-    return read_pair(*data)
+    return read_pair(*data, names)
 
 
 def _second_file(settings: Settings) -> Table | None:

@@ -1,5 +1,6 @@
 """Outcomes and predictions given as two arrays, as scikit-learn's metrics take them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,14 +20,16 @@ def _columns(name: str, values: Any) -> list[Column]:
     return list(columns_of(name, values))
 
 
-def read_pair(y: Any, p: Any) -> ColumnTable:
-    """The first column is y. Column k of an n by K array is named p_k only if the classes are 0 to K - 1."""
+def read_pair(y: Any, p: Any, names: Sequence[str] = ()) -> ColumnTable:
+    """The first column is y. Column k of an n by K array is named for class k, if `names` or y say what that is."""
     outcomes, predictions = _columns("y", y), _columns("p", p)
     if len(outcomes) != 1 or not predictions or len(y) != len(p):
         raise InputError("y needs one outcome for each row, and p one prediction, or one for each class, in each row.")
     if len(predictions) > 1 and not hasattr(p, "columns"):
         labels = set(map(label_key, set(as_text(outcomes[0].read(None))))) - MISSING
-        if labels <= {"false", "true"} and len(predictions) == 2:
+        if len(names) == len(predictions) == 2 and labels <= set(map(label_key, names)):
+            predictions = [replace(column, name=f"p_{name}") for column, name in zip(predictions, names, strict=True)]
+        elif labels <= {"false", "true"} and len(predictions) == 2:
             predictions = [replace(predictions[0], name="p_false"), replace(predictions[1], name="p_true")]
         elif not labels <= set(map(str, range(len(predictions)))):
             predictions = [replace(column, name="") for column in predictions]

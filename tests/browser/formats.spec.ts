@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type App, expect, test } from "./app";
+import { type App, asFile, expect, test } from "./app";
 import { PYTHON, SITE, calib } from "./build";
 
 const SAMPLES = resolve(".cache/format-samples");
@@ -75,4 +75,20 @@ test("a damaged Parquet file is refused, and the page goes on", async ({ app, pa
   await app.upload(whole.subarray(0, whole.length / 2), "error", "half.parquet");
   await expect(page.locator("#problem")).toContainText("Parquet");
   await app.upload(sample("snappy.parquet"));
+});
+
+test("a map gives Parquet back as Parquet, and JSON Lines as CSV", async ({ app, page }) => {
+  const map = test.info().outputPath("map.json");
+  calib("fit", sample("plain.csv"), "--recalibration", "none", "-o", map);
+  await page.getByRole("button", { name: "Apply a map" }).click();
+  await page.setInputFiles("#apply-map", map);
+  await page.setInputFiles("#apply-rows", sample("zstd.parquet"));
+  const scored = await app.download("[data-do=apply]");
+  const script = "import sys, pandas; print(pandas.read_parquet(sys.argv[1]).risk_recalibrated.to_csv(index=False, header=False, na_rep='NA'))";
+  const risks = readFileSync(sample("plain.csv"), "utf8").trim().split("\n").slice(1).map((line) => line.split(",")[1]);
+  const found = execFileSync(PYTHON, ["-c", script, scored.path], { encoding: "utf8" });
+  expect(found.trim().split("\n")).toEqual(risks.map((risk) => risk || "NA"));
+
+  await page.setInputFiles("#apply-rows", asFile("rows.jsonl", '{"id":"a","risk":0.25}\n{"id":"b"}\n'));
+  expect((await app.download("[data-do=apply]")).text).toBe("id,risk,risk_recalibrated\na,0.25,0.25\nb,,\n");
 });

@@ -92,6 +92,10 @@ def test_a_pair_of_arrays_is_a_table():
     assert value(summary(([1, 0], np.array([0.8, 0.4]))), "brier") == pytest.approx(0.1)
     assert value(summary((pd.Series([True, False]), [[0.2, 0.8], [0.6, 0.4]])), "brier") == pytest.approx(0.1)
     assert value(analyze(Y, np.array(P), sections="summary").to_dict(), "brier") == pytest.approx(BRIER)
+    for event in ("a", "z"):
+        report = summary((["a", "z"], [[0.2, 0.8], [0.6, 0.4]]), names="z,a", positive=event)
+        assert value(report, "brier") == pytest.approx(0.1)
+    assert value(summary(([0, 1], [[0.2, 0.8], [0.6, 0.4]]), names="1,0"), "brier") == pytest.approx(0.1)
     words = np.array(["z", "a", "m"])[Y]
     assert value(summary((words, P), names=["z", "a", "m"]), "brier") == pytest.approx(BRIER)
     assert value(summary((words, pd.DataFrame(P, columns=["z", "a", "m"]))), "brier") == pytest.approx(BRIER)
