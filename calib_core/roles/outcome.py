@@ -141,6 +141,8 @@ class _Search:
             column for column in self.possible if column.words & known.WEAK_OUTCOME and 2 < len(column.levels) < 7
         ]
         hinted = [column for column in hinted if not determines(column, chosen)]
+        # A rare event may not occur at all.
+        hinted += [column for column in self.possible if column.levels == {"0"} and column is not chosen]
         if hinted and not has_hint:
             raise _question(f"{names_of([*hinted, chosen], 'or')} could each be the outcome", [*hinted, chosen])
         varied = [column for column in self.predictions if len(column.distinct) > 1]

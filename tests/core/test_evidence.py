@@ -48,6 +48,7 @@ QUESTIONS = {
     "only the call": ({"label": CALL, "p": P}, "own call"),
     "an unrelated flag": ({"neutral": FLAG, "p": P}, "unrelated"),
     "a flag beside an outcome of three values": ({"neutral": FLAG, "result": list("HDA") * 100, "p": P}, "'result'"),
+    "a flag beside an event that never occurs": ({"smoker": Y, "mace": 0 * Y, "p": P}, "'mace'"),
     "thirty scaled features": ({"y": Y} | {f"v{k}": NOISE[k] for k in range(30)}, "predictions or features"),
     "nameless limits": ({"y": Y, "a": P * 0.8, "b": P, "c": P**0.8}, "interval"),
     "a feature beside nameless percentages": ({"y": Y, "rebate": NOISE[1], "zq": 100 * P}, "'zq'"),
