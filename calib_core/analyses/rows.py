@@ -57,13 +57,16 @@ def back_test(subject: Subject) -> BackTest:
 
 
 def most_wrong(study: Study, subject: Subject) -> list[Mistake]:
-    sample, table, id_column = subject.sample, study.dataset.table, study.reading.column("id")
+    sample, table = subject.sample, study.dataset.table
     ends = np.append(np.flatnonzero(sample.y)[:MISTAKES_SHOWN], np.flatnonzero(~sample.y)[-MISTAKES_SHOWN:])
     miss = np.abs(sample.y[ends] - sample.p[ends])
+    id_columns, stack = study.reading.columns("id"), study.dataset.stack
     mistakes = []
     for position in ends[np.argsort(-miss, kind="stable")][:MISTAKES_SHOWN]:
         row = int(study.dataset.evaluation.rows[sample.source[position]])
-        identity = _id_of(table, id_column, row) if id_column else None
+        identity = ", ".join(_id_of(table, name, row) for name in id_columns) if id_columns else None
+        if stack and len(study.models) > 1:
+            row = int(stack.rows[subject.whose.index, np.flatnonzero(stack.rows[0] == row)[0]])
         mistakes.append(
             Mistake(subject.whose, identity, int(table.lines[row]), float(sample.p[position]), bool(sample.y[position]))
         )

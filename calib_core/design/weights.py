@@ -13,6 +13,8 @@ from .spread import Spread, even_count, jackknife_factor, kurtosis_df
 FEWEST_IDS = 3
 # With fewer events, non-events or ids than this, intervals are approximate.
 FEW = 30
+# While no id holds more of the weight than this, errors are the usual linearised ones, as in survey software.
+LARGE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ class Design:
         if self.simple:
             return self.simple_spread(dot(self.weight, influence**2))
         squares = self.unit_totals(influence) ** 2
-        if self.ids is None or self.units < 2:
+        if self.ids is None or self.units < 2 or self._unit_shares.max() <= LARGE_SHARE:
             return self.studentised(float(squares.sum()), dot(squares, squares))
         squares *= self._unevenness
         spread = self.studentised(float(squares.sum()), dot(squares, squares))

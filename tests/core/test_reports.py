@@ -183,3 +183,16 @@ def test_a_prevalence_shift_is_neither_called_fitted_nor_advised_against():
     text = analyze({"y": Y, "p": P}, recalibration="prevalence", source_rate="50%", target_rate=0.05).to_text()
     assert "is a fixed map" in text
     assert not [words for words in ("cross-fitted", "✓", "not recommended", "is fitted on") if words in text]
+
+
+def test_a_stacked_models_mistakes_cite_its_own_lines_and_the_whole_id():
+    y, p = forecasts(40)
+    lines = ["site,case,model,y,p"]
+    for name, worst in (("a", 3), ("b", 7)):
+        scores = np.where(np.arange(40) == worst, np.abs(y - 0.9999), p)
+        lines += [f"s{row % 2},{row // 2},{name},{y[row]},{scores[row]}" for row in range(40)]
+    report = analyze("\n".join(lines).encode(), model_column="model", id=["site", "case"], include_rows=True).to_dict()
+    blocks = [block for section in report["sections"].values() for block in section]
+    rows = [row for block in blocks if "Line" in block.get("columns", ()) for row in block["rows"]]
+    assert [row for row in rows if "s1, 1" in row and "a" in row and "5" in row]
+    assert [row for row in rows if "s1, 3" in row and "b" in row and "49" in row]
