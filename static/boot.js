@@ -1,6 +1,7 @@
 // Starts the worker and PyScript, and gives the page's Python the few things that only JavaScript can do.
 import { asset, assetPath, isOneFile } from "./assets.js";
-import { onData, showChosen, useExample } from "./input.js";
+import { moveFocus, showData, updateField } from "./data_view.js";
+import { onData, showChosen, useExample, useFile } from "./input.js";
 import { lend, readFor } from "./lending.js";
 import { save } from "./save.js";
 import { unzipped } from "./unzip.js";
@@ -67,21 +68,6 @@ async function run(name, type) {
   document.head.append(Object.assign(document.createElement("script"), { type, text }));
 }
 
-/** Text that is being typed is left as it is. @param {HTMLElement} field @param {string} html */
-function updateField(field, html) {
-  const focused = /** @type {HTMLInputElement} */ (document.activeElement);
-  const fresh = Object.assign(document.createElement("div"), { innerHTML: html });
-  if (field.contains(focused) && focused.type === "text" && fresh.lastElementChild) {
-    focused.ariaInvalid = fresh.querySelector("input")?.ariaInvalid ?? null;
-    field.lastElementChild?.replaceWith(fresh.lastElementChild);
-    return;
-  }
-  const [hadFocus, scrolled] = [field.contains(focused), field.querySelector(".boxes")?.scrollTop];
-  field.replaceChildren(...fresh.childNodes);
-  field.querySelector(".boxes")?.scrollTo(0, scrolled ?? 0);
-  if (hadFocus) element(focused.id)?.focus();
-}
-
 function keepForOffline() {
   navigator.serviceWorker?.register("sw.js", { updateViaCache: "none" }).catch(() => {
     if (navigator.onLine && !navigator.serviceWorker.controller) complain("no-offline", "sw.js");
@@ -105,6 +91,8 @@ globalThis.host = {
   restartWorker,
   onData,
   useExample,
+  useFile,
+  moveFocus,
   updateField,
   showChosen,
   micropython,
@@ -115,9 +103,10 @@ globalThis.host = {
     listening = true;
     queueMicrotask(() => unheard.splice(0).forEach((hear = (message) => listener(message))));
   },
-  /** @param {HTMLElement} panel @param {{panel: string}} view @param {() => void} done */
-  showResults(panel, view, done) {
-    drawing = drawing.then(() => showResults(panel, view.panel)).then(done, failed);
+  /** @param {HTMLElement} panel @param {{tab: string, panel: string}} view @param {() => boolean} isWanted @param {() => void} done */
+  showResults(panel, view, isWanted, done) {
+    const show = () => (view.tab === "data" ? showData : showResults)(panel, view.panel);
+    drawing = drawing.then(() => (isWanted() ? show() : undefined)).then(done, failed);
   },
   /** @param {number | undefined} earlier @param {() => void} act @param {number} delay */
   later: (earlier, act, delay) => (clearTimeout(earlier), setTimeout(act, delay)),
@@ -131,5 +120,12 @@ document.addEventListener("click", ({ target }) => {
   const opener = /** @type {HTMLElement} */ (target).closest("[data-open]");
   if (opener) element(opener.getAttribute("data-open") ?? "").showModal();
 });
+
+// On a narrow screen the results come between the data and the settings, for the keyboard as for the eye.
+const isWide = matchMedia("(min-width: 1000px)");
+const placeOptions = () => (isWide.matches ? element("data") : element("work")).after(element("options"));
+isWide.addEventListener("change", placeOptions);
+placeOptions();
+
 if (isOneFile()) element("one-file").remove();
 else if (location.protocol !== "file:") worker.then(keepForOffline, () => {});

@@ -71,7 +71,7 @@ export async function showResults(panel, html) {
   panel.innerHTML = html;
   for (const fold of panel.querySelectorAll(".folded")) fold.toggleAttribute("open", open.includes(name(fold)));
   for (const chart of chartsIn(panel)) {
-    const match = old.findIndex((own) => own.ariaLabel === chart.ariaLabel);
+    const match = old.findIndex((drawn) => drawn.ariaLabel === chart.ariaLabel);
     if (match < 0) continue;
     const [kept] = old.splice(match, 1);
     kept.dataset.plot = chart.dataset.plot;

@@ -45,5 +45,4 @@ def value_of(control: "Any") -> str:
     group = control.closest("fieldset")
     if not group:
         return "on" if control.checked else "off"
-    ticked = ['"' + box.value.replace('"', '""') + '"' for box in every('[name="' + control.name + '"]:checked')]
-    return ",".join(ticked) or group.dataset.empty
+    return ",".join(box.value for box in every('[name="' + control.name + '"]:checked'))

@@ -2,7 +2,7 @@
 
 from js import document
 
-from .dom import element
+from .dom import element, replace_html
 
 AT_WORK = ("working", "estimates")
 
@@ -34,4 +34,4 @@ def show_progress(stage: str, share: float) -> None:
 
 
 def show_problem(html: str) -> None:
-    element("problem").innerHTML = html
+    replace_html("problem", html)

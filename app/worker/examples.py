@@ -10,8 +10,8 @@ from calib_core.numerics.arrays import expit, softmax
 
 def _csv(**columns: Any) -> str:
     cells = [
-        [f"{value:.4g}" if isinstance(value, float) else str(value) for value in own.tolist()]
-        for own in columns.values()
+        [f"{value:.4g}" if isinstance(value, float) else str(value) for value in column.tolist()]
+        for column in columns.values()
     ]
     return "\n".join(map(",".join, [columns, *zip(*cells, strict=True)])) + "\n"
 
@@ -21,7 +21,7 @@ def _clinical(random: "np.random.Generator", rows: int = 4000) -> str:
     known, extra = random.standard_normal((2, rows))
     risk = -2.1 + 1.1 * known + 0.6 * extra
     return _csv(
-        outcome=(random.random(rows) < expit(risk + 0.6 * (site == "West") - 0.06)).astype(int),
+        outcome=(random.random(rows) < expit(risk + np.where(site == "West", 0.6, 0) - 0.06)).astype(int),
         old_model=expit(-1.8 + 1.6 * known),
         new_model=expit(risk),
         site=site,
@@ -50,7 +50,7 @@ def _judge(random: "np.random.Generator", rows: int = 600) -> str:
     labels = np.array(["pass", "fail", "unclear"])
     confidence = random.choice([0.6, 0.7, 0.8, 0.9, 0.95, 0.99], rows, p=[0.05, 0.1, 0.2, 0.3, 0.25, 0.1])
     truth = random.integers(0, 3, rows)
-    miss = (random.random(rows) > confidence**1.6) * random.integers(1, 3, rows)
+    miss = np.where(random.random(rows) > confidence**1.6, random.integers(1, 3, rows), 0)
     return _csv(truth=labels[truth], predicted=labels[(truth + miss) % 3], confidence=confidence)
 
 

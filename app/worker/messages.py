@@ -1,22 +1,50 @@
 """What the page and the worker say to each other. Every answer to a request carries that request's id."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
-RequestKind = Literal["analyse", "export", "download", "apply", "example", "open_json", "warm_up", "table", "cancel"]
+RequestKind = Literal[
+    "analyse", "export", "download", "apply", "example", "open_json", "warm_up", "table", "cancel", "clear"
+]
+EditKind = Literal["settings", "role", "add_role", "drop_role", "name", "new_data", "edited_data"]
+
+
+class Edit(TypedDict):
+    """One thing that the user did. `value` is a setting's key for the edits of roles, and blank means no role."""
+
+    kind: EditKind
+    settings: NotRequired[dict[str, str]]
+    column: NotRequired[str]
+    value: NotRequired[str]
+
+
+class Place(TypedDict, total=False):
+    """The part of the table that the Data view shows. `line` and `find` are as typed, and `page` counts from 0."""
+
+    line: str
+    column: str
+    find: str
+    page: int
 
 
 class Request(TypedDict):
-    """`settings` are as typed. The optional fields are for the kinds named beside them."""
+    """`settings` are as typed, and `names` by column; `edits` came after both.
+
+    The other optional fields are for the kinds named beside them.
+    """
 
     kind: RequestKind
     id: int
     settings: NotRequired[dict[str, str]]
+    names: NotRequired[dict[str, str]]
+    edits: NotRequired[list[Edit]]
     rerun: NotRequired[bool]
     tab: NotRequired[str]  # analyse
+    place: NotRequired[Place]  # analyse
     format: NotRequired[str]  # export, download
     model: NotRequired[int]  # download
     fields: NotRequired[dict[str, str]]  # apply
     name: NotRequired[str]  # example
+    role: NotRequired[str]  # open_json
     figure: NotRequired[str]  # table
 
 
@@ -34,17 +62,21 @@ class Working(TypedDict):
 
 
 class Fields(TypedDict):
-    """`fields` is JSON, with the HTML of each control that has changed."""
+    """`fields` is JSON, with the HTML of each control that has changed. `choices` is JSON too, after the edits."""
 
     kind: Literal["fields"]
     fields: str
+    choices: str
     has_table: bool
 
 
 class Shown(TypedDict):
+    """In the state `error` there is a `problem`, and the tab is Data whichever was asked for."""
+
     kind: Literal["view"]
-    state: Literal["estimates", "done"]
+    state: Literal["estimates", "done", "error"]
     tab: str
+    problem: str
     strip: str
     notices: str
     tabs: str
@@ -76,9 +108,9 @@ class Applied(TypedDict):
 
 
 class Signal(TypedDict):
-    """That a JSON file turned out to be a map, or that a request is done."""
+    """That a JSON file turned out to be a map or data, or that a request is done."""
 
-    kind: Literal["map", "finished"]
+    kind: Literal["map", "data", "finished"]
 
 
 class Refusal(TypedDict):
@@ -93,3 +125,11 @@ class Death(TypedDict):
 
 
 Answer = Working | Fields | Shown | FigureTable | Example | SavedSettings | Applied | Signal | Refusal | Death
+
+
+class Host(Protocol):
+    """`write` adds to a download, which `deliver` hands over, or drops if it has no name."""
+
+    def send(self, message: dict[str, Any]) -> None: ...
+    def write(self, content: str | bytes) -> None: ...
+    def deliver(self, name: str) -> None: ...

@@ -22,11 +22,13 @@ for (const [colorScheme, width, example] of [["light", 1366, "clinical"], ["dark
         await expectAccessible(page);
         await page.keyboard.press("Escape");
       }
-      await app.paste("y,p\na,0.2\nb,0.4\n", "error");
-      await page.locator("#fields details").evaluateAll((all) => all.forEach((own) => own.setAttribute("open", "")));
+      await app.paste("y,p\na,0.2\nb,0.4\nb,VOID\n", "error");
+      await page.locator("#fields details").evaluateAll((all) => all.forEach((fold) => fold.setAttribute("open", "")));
       await expectAccessible(page);
-      await page.locator("#fields details").evaluateAll((all) => all.forEach((own) => own.removeAttribute("open")));
+      await page.locator("#fields details").evaluateAll((all) => all.forEach((fold) => fold.removeAttribute("open")));
       await app.example(example);
+      await app.tab("Data");
+      await expectAccessible(page);
       await app.visitEveryTab(() => expectAccessible(page));
       await app.set("recalibration", "none");
       await page.goto(pathToFileURL((await app.download("[data-export=html]")).path).href);

@@ -69,10 +69,15 @@ export class App {
 
   async set(key: string, value: string, end?: string) {
     const control = this.page.locator(`[name=${key}]`);
-    await control.evaluate((own) => own.closest("details")?.setAttribute("open", ""));
-    const isList = await control.evaluate((own) => own.tagName === "SELECT");
+    await control.evaluate((found) => found.closest("details")?.setAttribute("open", ""));
+    const isList = await control.evaluate((found) => found.tagName === "SELECT");
     await this.after(async () => (isList ? control.selectOption(value) : (await control.fill(value), control.press("Enter"))), end);
   }
+
+  /** In the Data view, which must be open. */
+  role = (column: string) => this.page.getByRole("combobox", { name: `Role of ${column}`, exact: true });
+  rename = (column: string, name: string, end?: string) =>
+    this.after(() => this.page.getByLabel(`Display name of ${column}`, { exact: true }).fill(name), end);
 
   values = (metric: string) => this.page.locator(`[data-metric=${metric}] .value`);
 
@@ -85,8 +90,9 @@ export class App {
 
   report = async () => JSON.parse((await this.download("[data-export=json]")).text);
 
+  /** Those of the report, which leaves out Data. */
   async visitEveryTab(check: (name: string) => Promise<unknown> = async () => {}) {
-    const names = await this.page.getByRole("tab").allInnerTexts();
+    const names = await this.page.locator("[role=tab]:not(#tab-data)").allInnerTexts();
     for (const name of names) {
       await this.tab(name);
       await expect(this.page.locator(".plot:visible:not(.js-plotly-plot)")).toHaveCount(0);
@@ -107,7 +113,7 @@ export const test = base.extend<{ site: Awaited<ReturnType<typeof host>>; blank:
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (line) => /Traceback|Warning:/.test(line.text()) && faults.push(line.text()));
-    context.on("requestfinished", (own) => /^(blob|data|file):/.test(own.url()) || own.url().startsWith(site.url) || faults.push(own.url()));
+    context.on("requestfinished", (request) => /^(blob|data|file):/.test(request.url()) || request.url().startsWith(site.url) || faults.push(request.url()));
     await use(new App(page));
     expect(faults).toEqual([]);
   },
@@ -132,11 +138,11 @@ export function simulated(rows: number, header = "", more: (p: number, row: numb
 export function peer(data: string, wanted: object): string[] {
   const entries = JSON.parse(readFileSync(`tests/reference/${data}.expected.json`, "utf8"));
   const scope = { rows: undefined, group: undefined, recalibration: undefined, weighted: false, ...wanted };
-  return entries.filter((own: any) => Object.entries(scope).every(([k, v]) => own[k] === v)).map((own: any) => own.value.toFixed(6));
+  return entries.filter((entry: any) => Object.entries(scope).every(([k, v]) => entry[k] === v)).map((entry: any) => entry.value.toFixed(6));
 }
 
 export function expectSameEstimates(found: any[], expected: any[]) {
-  const rounded = (rows: any[]) => rows.map((row) => Object.values(row).map((own) => (typeof own === "number" ? 0 : own)));
+  const rounded = (rows: any[]) => rows.map((row) => Object.values(row).map((cell) => (typeof cell === "number" ? 0 : cell)));
   expect(rounded(found)).toEqual(rounded(expected));
   const gaps = found.flatMap((row, k) => Object.keys(row).map((key) => (typeof row[key] === "number" ? Math.abs(row[key] - expected[k][key]) : 0)));
   expect(Math.max(...gaps)).toBeLessThan(1e-8);

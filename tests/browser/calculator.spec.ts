@@ -14,7 +14,9 @@ test("pasted data shows the peers' values, estimates first", async ({ app, page 
   }
   await app.set("split", "none");
   await expect(app.values("slope")).toHaveText(peer("breast_cancer", { metric: "calibration_slope" }));
-  await app.set("names", "Naive Bayes");
+  await app.tab("Data");
+  await app.rename("gaussian_nb", "Naive Bayes");
+  await app.tab("Summary");
   await expect(page.locator("[data-verdict]")).toContainText("Naive Bayes");
 });
 

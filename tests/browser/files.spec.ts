@@ -7,21 +7,28 @@ import { PYTHON } from "./build";
 const SMALL = "y,p,group\n1,0.9,Zürich\n0,0.2,Zürich\n1,0.6,Genève\n0,0.3,Genève\n";
 
 test("every tricky file gives its stated outcome", async ({ app, page }) => {
-  for (const own of JSON.parse(readFileSync("tests/cases/cases.json", "utf8"))) {
-    const settings = Buffer.from(JSON.stringify({ settings: own.settings }));
+  for (const tricky of JSON.parse(readFileSync("tests/cases/cases.json", "utf8"))) {
+    const settings = Buffer.from(JSON.stringify({ settings: tricky.settings }));
     await page.setInputFiles("#saved", { name: "settings.json", mimeType: "application/json", buffer: settings });
     await expect(page.locator("#problem")).toContainText("settings are loaded");
-    await app.upload(`tests/cases/${own.file}`, own.refusal ? "error" : "done");
-    for (const words of own.refusal ?? own.notice ?? []) await expect(page.locator(own.refusal ? "#problem" : "#notices")).toContainText(words);
-    const { estimates } = own.refusal ? { estimates: [] } : await app.report();
-    for (const [group, metrics] of [[null, own.metrics ?? {}], ...Object.entries(own.groups ?? {})]) {
+    await app.upload(`tests/cases/${tricky.file}`, tricky.refusal ? "error" : "done");
+    for (const words of tricky.refusal ?? tricky.notice ?? []) await expect(page.locator(tricky.refusal ? "#problem" : "#notices")).toContainText(words);
+    const { estimates } = tricky.refusal ? { estimates: [] } : await app.report();
+    for (const words of tricky.must_not_name ?? []) await expect(page.locator("#problem")).not.toContainText(words);
+    const scopes = [
+      { metrics: tricky.metrics ?? {}, group: null, model: null },
+      ...Object.entries(tricky.groups ?? {}).map(([group, metrics]) => ({ metrics, group, model: null })),
+      ...Object.entries(tricky.models ?? {}).map(([model, metrics]) => ({ metrics, group: null, model })),
+    ];
+    for (const { metrics, group, model } of scopes) {
+      const inScope = estimates.filter((row: any) => row.group === group && !row.class && (!model || row.model === model));
       for (const [metric, wanted] of Object.entries<number | null>(metrics)) {
-        const { value } = estimates.find((row: any) => row.metric === metric && row.group === group && !row.class);
+        const { value } = inScope.find((row: any) => row.metric === metric);
         if (wanted === null) expect(value).toBeNull();
-        else expect(value, `${own.file} ${metric}`).toBeCloseTo(wanted, 9);
+        else expect(value, `${tricky.file} ${metric}`).toBeCloseTo(wanted, 9);
       }
     }
-    await page.locator("#paste").dispatchEvent("input");
+    await page.click("#clear");
   }
 });
 

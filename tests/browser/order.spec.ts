@@ -81,6 +81,23 @@ test("of several examples and files chosen at once, the last is shown", async ({
   await expect(page.locator("#strip")).toContainText("last.csv");
 });
 
+test("an answer that is out of date does not tick a column again", async ({ app, page }) => {
+  await app.upload(simulated(200, ",p_b,p_c", (p) => [(p * 7) % 1, (p * 13) % 1]));
+  const worker = await holdAnswers(page);
+  await page.uncheck("[name=models][value=p]");
+  await worker.evaluate("answered");
+  await page.uncheck("[name=models][value=p_b]");
+  // Boxes are counted whenever the panel is redrawn.
+  await page.locator("#field-models").evaluate((field) => {
+    const counts: number[] = ((window as any).counts = []);
+    new MutationObserver(() => counts.push(field.querySelectorAll(":checked").length)).observe(field, { subtree: true, attributes: true, childList: true });
+  });
+  await worker.evaluate("release()");
+  await app.state("done");
+  expect(new Set(await page.evaluate<number[]>("counts"))).toEqual(new Set([1]));
+  await expect(page.locator("#strip")).toContainText("p_c");
+});
+
 test("time for which the page was frozen or asleep is not held against the worker", async ({ blank, page, site }) => {
   await page.clock.install();
   await blank.open(site.url);

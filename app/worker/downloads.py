@@ -1,0 +1,64 @@
+"""The files that the page hands over: reports, maps and recalibrated rows."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from calib_core.analyses.recommendation import ContestOptions, contests
+from calib_core.errors import InputError, counted
+from calib_core.production.fitting import with_origin
+from calib_core.production.saved_map import SavedMap, read_map
+from calib_core.production.scored_lines import Scored
+from calib_core.production.scored_rows import natural_extension, open_rows, write_scored
+from calib_core.progress import Progress, Steps
+from calib_core.report import WRITERS
+from calib_core.run import build_report
+from calib_core.sources.table import Table
+
+from .messages import Answer, Host, Request
+from .workspace import Attempt, Workspace
+
+
+class Downloads:
+    def __init__(self, workspace: Workspace, host: Host, answer: Callable[[Request, Answer], None]) -> None:
+        self.workspace, self.host, self.answer = workspace, host, answer
+
+    def export(self, request: Request) -> Steps[None]:
+        run = yield from self.workspace.run(request, Attempt())
+        report = yield from build_report(run)
+        yield Progress("Writing the report", 1)
+        self.host.write(WRITERS[request["format"]](report))
+        self.host.deliver(f"{_stem(run.study.dataset.table)}-calibration.{request['format']}")
+
+    def download(self, request: Request) -> Steps[None]:
+        run = yield from self.workspace.run(request, Attempt())
+        shown = (yield from contests(run.study, ContestOptions.of(run.settings)))[request["model"]].shown
+        assert shown
+        saved, table = with_origin(run.study, request["model"], shown.final), run.study.dataset.table.original
+        if request["format"] == "rows":
+            yield from self._deliver_rows(saved.confirmed(), table)
+            return
+        self.host.write(saved.as_file(request["format"]))
+        self.host.deliver(f"{_stem(table)}-{shown.method.key}-map.{request['format']}")
+
+    def apply(self, request: Request) -> Steps[None]:
+        uploads = self.workspace.uploads
+        if not {"map", "unlabelled"} <= uploads.keys():
+            raise InputError("Choose both a saved map and a file of predictions.")
+        saved, rows = read_map(uploads["map"].content, uploads["map"].name), uploads["unlabelled"]
+        fields = request["fields"]
+        saved = saved.reading(fields["models"], fields["scale"])
+        yield Progress("Opening the file", 0)
+        table = open_rows(saved, rows.content, rows.name, fields["sheet"] or None, ask=True)
+        lines = yield from self._deliver_rows(saved, table)
+        text = f"{saved.fitted.method.label} was applied to {counted(lines.scored, 'row')}."
+        self.answer(request, {"kind": "applied", "text": " ".join([text, *lines.remarks()])})
+
+    def _deliver_rows(self, saved: SavedMap, table: Table) -> Steps[Scored]:
+        name = f"{_stem(table)}-recalibrated{natural_extension(table)}"
+        lines = yield from write_scored(saved, table, name, self.host.write)
+        self.host.deliver(name)
+        return lines
+
+
+def _stem(table: Table) -> str:
+    return PurePosixPath(table.source.removesuffix(".gz")).stem.replace(" ", "-") or "data"

@@ -1,0 +1,141 @@
+"""Answers a request for analysis with the settings panel and one tab."""
+
+import json
+from collections.abc import Callable
+from itertools import count
+
+import htpy as h
+
+from calib_core.chapters import CHAPTERS, FIRST_LOOK, Chapter
+from calib_core.errors import Fix, InputError
+from calib_core.progress import Progress, Steps
+from calib_core.report.html import Renderer
+from calib_core.roles.guess import guess_roles
+from calib_core.run import Run, prepare
+from calib_core.sections.blocks import Figure
+from calib_core.settings import Settings
+
+from . import data_view, form, views
+from .choices import READING_KEYS, unaided_guess
+from .messages import Answer, Request, Shown
+from .sheet import read_sheet
+from .upload import Upload
+from .views import DATA
+from .workspace import Attempt, Workspace
+
+FIGURES_KEPT = 600
+
+
+class Results:
+    def __init__(self, workspace: Workspace, answer: Callable[[Request, Answer], None]) -> None:
+        self.workspace, self.answer = workspace, answer
+        self.figures: dict[str, tuple[Renderer, Figure]] = {}
+        self.figure_numbers = count()
+        self.fields_sent: dict[str, str] = {}
+        self.summarised: object = None
+
+    def analyse(self, request: Request) -> Steps[None]:
+        attempt = Attempt()
+        try:
+            run = yield from self.workspace.run(request, attempt)
+        except InputError as error:
+            yield from self._refuse(request, attempt, error)
+            return
+        tab = request["tab"] if request["tab"] in (DATA, *run.sections) else run.sections[0]
+        uploads = self.workspace.uploads
+        slow_part = id(run.study.dataset), id(uploads["data"]), run.settings.options.resampling, run.settings.band
+        if tab == "summary" and slow_part != self.summarised:
+            first_look = self._shown(request, run, tab, (yield from self._panel(run, FIRST_LOOK)))
+            self.answer(request, first_look | {"state": "estimates"})
+        self._send_fields(request, attempt)
+        panel = yield from (self._data(request, attempt) if tab == DATA else self._panel(run, CHAPTERS[tab]))
+        self.answer(request, self._shown(request, run, tab, panel))
+        if tab == "summary":
+            self.summarised = slow_part
+
+    def send_table(self, request: Request) -> None:
+        if (name := request["figure"]) in self.figures:
+            renderer, figure = self.figures[name]
+            html = str(h.fragment[renderer.figure_table(figure)])
+            self.answer(request, {"kind": "table", "figure": name, "html": html})
+
+    def warm_up(self, request: Request) -> Steps[None]:
+        """The browser compiles code on first use, which is better done while the user is choosing a file."""
+        rows = "".join(f"{int(k * 37 % 400 < k)},{(k + 0.5) / 400}\n" for k in range(400))
+        table = yield from Upload("rehearsal", 0, f"y,p\n{rows}".encode()).table()
+        yield Progress("Starting", 0)
+        run = yield from prepare(table, guess_roles(table, Settings()))
+        form.fields({}, form.Known(table, run.settings, run=run), None)
+        for chapter in (FIRST_LOOK, CHAPTERS["summary"]):
+            self._shown(request, run, "summary", (yield from self._panel(run, chapter)))
+
+    def _refuse(self, request: Request, attempt: Attempt, error: InputError) -> Steps[None]:
+        """A problem with the data is shown above the data. One with a setting leaves the results where they are."""
+        self._send_fields(request, attempt, error)
+        if request["rerun"]:
+            error.fixes += (Fix("Forget the loaded settings", {}),)
+        table = attempt.known.table
+        is_about_data = error.setting is None or error.setting in READING_KEYS
+        if table is None or attempt.guess is None or not (is_about_data or request["tab"] == DATA):
+            problem = views.problem(error, views.ways_to_line(error, None) if is_about_data else None)
+            self.answer(request, {"kind": "error", "to": "analyse", "html": problem})
+            return
+        panel = yield from self._data(request, attempt, error)
+        shown = Shown(
+            kind="view",
+            state="error",
+            tab=DATA,
+            problem=views.problem(error, views.ways_to_line(error, table)),
+            strip=views.strip(table.source, None),
+            notices=views.remarks(table.notices, self._renderer(attempt.known.settings)),
+            tabs=views.tabs([], DATA),
+            panel=panel,
+        )
+        self.answer(request, shown)
+
+    def _send_fields(self, request: Request, attempt: Attempt, error: InputError | None = None) -> None:
+        choices, has_table = attempt.choices, attempt.known.table is not None
+        fields = form.fields(choices.settings, attempt.known, error)
+        changed = json.dumps({key: html for key, html in fields.items() if html != self.fields_sent.get(key)})
+        self.fields_sent = fields
+        settled = json.dumps({"settings": choices.settings, "names": choices.names})
+        self.answer(request, {"kind": "fields", "fields": changed, "choices": settled, "has_table": has_table})
+
+    def _data(self, request: Request, attempt: Attempt, error: InputError | None = None) -> Steps[str]:
+        table, guess, given = attempt.known.table, attempt.guess, attempt.choices.valid_settings()
+        assert table
+        assert guess
+        sheet = yield from read_sheet(table, given, guess, unaided_guess(table), request["place"], error)
+        return data_view.render(sheet, error, attempt.is_joined)
+
+    def _panel(self, run: Run, chapter: Chapter) -> Steps[str]:
+        renderer, parts = self._renderer(run.settings), []
+        blocks = list(chapter.describe((yield from run.result(chapter)), run.view))
+        for done, block in enumerate(blocks):
+            parts.append(str(h.fragment[renderer.block(block)]))
+            yield Progress("Laying out", done / len(blocks))
+        return "".join(parts)
+
+    def _renderer(self, settings: Settings) -> Renderer:
+        def keep(figure: Figure) -> str:
+            if len(self.figures) >= FIGURES_KEPT:
+                del self.figures[next(iter(self.figures))]
+            name = str(next(self.figure_numbers))
+            self.figures[name] = renderer, figure
+            return name
+
+        renderer = Renderer(settings.style, keep)
+        return renderer
+
+    def _shown(self, request: Request, run: Run, tab: str, panel: str) -> Shown:
+        rerun = self.workspace.uploads["report"].report.confirmation(run) if request.get("rerun") else None
+        return Shown(
+            kind="view",
+            state="done",
+            tab=tab,
+            problem="",
+            strip=views.strip(run.study.dataset.table.source, run),
+            notices=views.remarks(run.notices, self._renderer(run.settings), rerun),
+            tabs=views.tabs(run.sections, tab),
+            panel=panel,
+        )
