@@ -17,7 +17,8 @@ def understood(study: Study) -> list[tuple[str, str]]:
     """Short phrases, each with the setting that changes it."""
     dataset, reading = study.dataset, study.reading
     counting = dataset.evaluation.design.counting
-    read, used = len(dataset.ledger.kept), int(dataset.ledger.kept.sum())
+    read = len(dataset.ledger.kept) + sum(len(entry.lines) for entry in dataset.table.set_aside)
+    used = int(dataset.ledger.kept.sum())
     rows = f"{used:,} of {read:,} rows" if used < read else counted(used, "row")
     parts = [(f"{rows}, counting {counting.cases:,.0f} cases" if counting.is_counted else rows, "split")]
     parts += study.outcome.summary(dataset.meaning, reading.label or "", study.models[0])

@@ -6,7 +6,8 @@ from calib_core.data.recipe import Recipe
 from calib_core.roles import vocabulary
 
 EVENT_COLUMN = "event_probability_recalibrated"
-UNIT_WORDS = vocabulary.PERCENT_WORDS | {"logit", "logits", "odds", "logodds", "lp", "linear", "margin"}
+LOG_WORDS = {"log", "logp", "logprob", "logprobs", "logit", "logits", "logodds", "lp"}
+UNIT_WORDS = vocabulary.PERCENT_WORDS | LOG_WORDS | {"odds", "linear", "margin"}
 
 
 @dataclass(frozen=True)

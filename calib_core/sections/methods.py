@@ -147,6 +147,8 @@ def _definitions(result: Provenance) -> Table:
 
 def _source_table(source: Source, settings: Settings) -> Table:
     facts = [("Input", source.name), ("SHA-256", source.sha256)]
+    if source.join_sha256:
+        facts.append(("Second file's SHA-256", source.join_sha256))
     if source.calibration_sha256:
         facts.append(("Calibration file's SHA-256", source.calibration_sha256))
     return Table("Provenance", ["Item", "Value"], [*facts, ("Version", VERSION), ("Seed", str(settings.seed))])

@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import io
 import json
 
@@ -196,3 +197,11 @@ def test_a_stacked_models_mistakes_cite_its_own_lines_and_the_whole_id():
     rows = [row for block in blocks if "Line" in block.get("columns", ()) for row in block["rows"]]
     assert [row for row in rows if "s1, 1" in row and "a" in row and "5" in row]
     assert [row for row in rows if "s1, 3" in row and "b" in row and "49" in row]
+
+
+def test_a_joined_report_counts_unmatched_rows_and_names_the_second_file():
+    second = b"case,y\n1,0\n2,1\n4,1\n"
+    report = analyze(b"case,p\n1,0.2\n2,0.7\n3,0.5\n4,0.6\n", join=second, join_on="case", id="none")
+    assert "3 of 4 rows" in report.subject
+    facts = table(report.to_dict(), "methods", "Provenance")["rows"]
+    assert ["Second file's SHA-256", hashlib.sha256(second).hexdigest()] in facts
