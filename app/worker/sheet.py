@@ -19,6 +19,8 @@ from .form import QUOTED
 from .messages import Place
 
 COLUMNS_SHOWN, ROWS_SHOWN, ROWS_ABOVE = 20, 12, 3
+# A joined row is placed in both files, as in "line 5 (line 9 of the second file)", and that is the table's own line.
+ANOTHER_FILE = re.compile(r"(calibration|second) file(?!\))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Sheet:
 
 def place_of(error: InputError | None, table: Table | None) -> Place:
     """The line and the column of the user's table that an error is about."""
-    if error is None or re.search("(calibration|second) file", str(error), re.IGNORECASE):
+    if error is None or ANOTHER_FILE.search(str(error)):
         return {}
     place: Place = {"column": error.column} if error.column else {}
     if error.row is not None and table is not None and error.row < len(getattr(table, "lines", ())):

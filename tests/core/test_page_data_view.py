@@ -106,3 +106,10 @@ def test_a_question_does_not_keep_its_table_in_memory():
     page.ask("clear")
     gc.collect()
     assert old() is None
+
+
+def test_a_bad_cell_of_a_second_file_is_shown_in_its_joined_row():
+    page = Page().load(table("id,y", lambda k: [k, k % 2]))
+    page.give("join", with_cell(4, 1, "VOID", table("id,p", lambda k: [59 - k, risk(k)])), "more.csv")
+    page.do(setting(join="more.csv", join_on="id")).press("Show line 59")
+    assert page.panel.select_one("[aria-current] .bad").contents[0] == "VOID"
