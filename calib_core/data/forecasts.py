@@ -1,6 +1,6 @@
 """Checked forecasts: the one place where a table and settings become arrays."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,8 @@ from calib_core.cache import Cache
 from calib_core.design.weights import Design
 from calib_core.errors import Fix, InputError, Notice, counted, listed, quoted
 from calib_core.numerics.arrays import Bools, Floats, Ints
-from calib_core.roles.partitions import split_flag
+from calib_core.roles.partitions import part_of, split_flag
 from calib_core.roles.profile import Profile, profiles
-from calib_core.roles.vocabulary import SPLIT_ROLES
 from calib_core.settings import OFF, Reading
 from calib_core.sources.table import Table
 
@@ -166,7 +165,7 @@ def _apply_split(table: Table, settings: Reading, ledger: Ledger) -> tuple[Bools
     if not name:
         return ~ledger.kept, []
     labels = read_labels(table, name)
-    roles = _split_roles(profiles(table)[name])
+    roles = _split_roles(profiles(table)[name], labels.keys)
     if unknown := [labels.shown[key] for key in labels.keys if key not in roles]:
         raise InputError(
             f"The split column {quoted(name)} holds {listed(map(quoted, unknown))}. Only train, calibration (or "
@@ -187,11 +186,11 @@ def _apply_split(table: Table, settings: Reading, ledger: Ledger) -> tuple[Bools
     return part == 2, [Notice("info", text)]
 
 
-def _split_roles(column: Profile) -> dict[str, str]:
+def _split_roles(column: Profile, labels: Iterable[str]) -> dict[str, str]:
     """The part that each of the column's labels stands for."""
     if marked := split_flag(column):
         return dict(zip(column.pair, ("test" if marked == "train" else "train", marked), strict=True))
-    return SPLIT_ROLES
+    return {label: part for label in labels if (part := part_of(label))}
 
 
 def _leave_out_unusable(table: Table, settings: Reading, ledger: Ledger) -> tuple[Floats | None, Floats | None]:

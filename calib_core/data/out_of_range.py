@@ -13,6 +13,7 @@ PERCENTAGES = Fix("Read as percentages", {"scale": "percent"})
 LOGITS = Fix("Read as logits", {"scale": "logit"})
 LOGS = Fix("Read as log-probabilities", {"scale": "log"})
 PROBABILITIES = Fix("Read as probabilities", {"scale": "probability"})
+MOST_POINTS = 30
 RANGES = {"percent": "outside 0 to 100", "log": "above 0, which no log-probability is"}
 
 
@@ -50,9 +51,12 @@ def _likely_scale(name: str, scale: str, used: Floats) -> tuple[str, list[Fix]]:
     span = f"They run from {low:.6g} to {high:.6g}, so they look like"
     if scale == "log" and low >= 0 and high <= 1:
         return f"{span} probabilities.", [PROBABILITIES]
-    if low >= 0 and high <= 100 and scale != "percent":
-        return "They exceed 1, and look like percentages.", [PERCENTAGES, RAW_SCORES]
     words = set(vocabulary.words(name))
+    if low >= 0 and high <= 100 and scale != "percent":
+        is_named_as_chance = "%" in name or words & (vocabulary.PROBABILITY_WORDS | vocabulary.PERCENT_WORDS | {"risk"})
+        if high <= MOST_POINTS and (used == used.round()).all() and not is_named_as_chance:
+            return f"{span} the points of a score.", [RAW_SCORES, PERCENTAGES]
+        return "They exceed 1, and look like percentages.", [PERCENTAGES, RAW_SCORES]
     if high <= ROUNDING and not words & {"logit", "logits", "odds", "logodds", "lp"}:
         # The logits of a rare event are all negative too, but they do not crowd up against 0.
         if words & {"log", "ln", "logp", "logprob", "logprobs"} or np.mean(used > -0.25) > 0.05:

@@ -59,7 +59,7 @@ def _weigh_unnamed(draft: Draft, calls: list[Profile], model: Profile) -> None:
 
 def _pattern(call: Profile, model: Profile, scale: str) -> tuple[bool, bool]:
     """Whether the calls are the prediction cut at a threshold; and whether it is at least one half for both calls."""
-    if len(call.levels) != 2:
+    if len(call.levels) != 2 or not model.mostly_within(-100, 100):
         return False, False
     sides = [model.values[(call.codes == code) & ~np.isnan(model.values)] for code in (0, 1)]
     if not all(map(len, sides)):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from calib_core.numerics.arrays import Floats, distinct, expit
+from calib_core.sources.table import Table
 
 from . import vocabulary as known
 from .profile import Profile
@@ -12,6 +13,8 @@ from .profile import Profile
 # Two printed decimals, on each side of a comparison.
 PRINTED = 0.011
 FEWEST_ROWS = 8
+# Models of one event agree with each other at least this well, as a correlation.
+AGREEING = 0.3
 ROLE_WORDS = known.PREDICTION_WORDS | known.PERCENT_WORDS | known.OUTCOME_WORDS | {"y", "is", "flag", "result", "of"}
 
 
@@ -81,6 +84,17 @@ def are_equal(first: Floats, second: Floats, slack: float = 0) -> bool:
     if len(first) < FEWEST_ROWS or first.min() == first.max():
         return False
     return bool(np.abs(first - second).max() <= slack * min(1, 5 * first.std()))
+
+
+def is_same_model(first: Profile, second: Profile) -> bool:
+    return any(are_equal(first.bounded, values, PRINTED) for values in (second.bounded, 1 - second.bounded))
+
+
+def match_throughout(table: Table, first: Profile, second: Profile) -> bool:
+    """Whether two columns hold the same labels under different spellings, in every row of the table."""
+    ours, theirs = (table.texts(column.name).codes.astype(np.int64) for column in (first, second))
+    pairs = distinct(ours * (theirs.max() + 2) + theirs)
+    return len(pairs) == len(distinct(ours)) == len(distinct(theirs))
 
 
 def scores_per_row(outcome: Profile, prediction: Profile) -> dict[str, Floats]:

@@ -2,7 +2,10 @@
 
 import re
 
+import numpy as np
+
 from calib_core.errors import Fix, InputError, counted, listed, quoted
+from calib_core.numerics.arrays import distinct
 from calib_core.settings import OFF
 
 from . import vocabulary as known
@@ -12,6 +15,7 @@ from .profile import Profile
 ID_SUFFIX = re.compile(r"_?(id|no|nr|num|number|key)$")
 INDEPENDENT = Fix("The rows are independent", {"id": OFF})
 FEWEST_CLUSTERS = 20
+FEW_KINDS, MANY_ROWS = 5, 100
 
 
 def names_a_person(column: Profile) -> bool:
@@ -41,15 +45,31 @@ def guess_id(draft: Draft) -> None:
                 Fix("They are groups", {"id": OFF, "group": [*draft.given.group_columns, column.name]}),
             )
         candidates = repeating or candidates
+    for part in [*draft.holding("fold"), *draft.holding("split")]:
+        if candidates and _restarts_in(draft, candidates[0], part):
+            problem = f"{quoted(candidates[0].name)} may only number the rows within each {quoted(part.name)}"
+            raise _question(problem, candidates[:1])
     draft.assign("id", candidates[:1], "Its name says that it tells the cases apart.")
 
 
 def _may_be_a_category(column: Profile) -> bool:
     """`subject` may be a topic, `customer` a kind of customer, and `cluster` the result of a cluster analysis."""
+    # `patient` may be in or out.
+    if column.plain in known.PERSON and len(column.distinct) <= FEW_KINDS and len(column.present) > MANY_ROWS:
+        return True
     if column.plain not in known.PERSON - known.SURE_PERSON:
         return False
     has_digits = any(char.isdigit() for cell in column.present[:20] for char in cell)
     return not has_digits or len(column.distinct) < (FEWEST_CLUSTERS if column.plain == "cluster" else 3)
+
+
+def _restarts_in(draft: Draft, column: Profile, part: Profile) -> bool:
+    """Whether the id occurs once in each part, with different outcomes. Repeated validation keeps a case's outcome."""
+    if names_a_person(column) or not column.is_row_number:
+        return False
+    ids, parts, outcomes = (draft.table.texts(c.name).codes.astype(np.int64) for c in (column, part, draft.label))
+    with_part, with_outcome = (len(distinct(ids * (codes.max() + 2) + codes)) for codes in (parts, outcomes))
+    return with_part == len(ids) and with_outcome > len(distinct(ids))
 
 
 def _repeats(draft: Draft, column: Profile) -> bool:

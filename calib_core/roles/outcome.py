@@ -7,7 +7,17 @@ from calib_core.errors import Fix, InputError, listed, quoted
 from . import vocabulary as known
 from .classes import class_columns
 from .draft import MOST_FIXES, Draft, names_of
-from .evidence import agreement, are_equal, argmax_evidence, association, determines, is_named_for, rounding_evidence
+from .evidence import (
+    agreement,
+    are_equal,
+    argmax_evidence,
+    association,
+    correlation,
+    determines,
+    is_named_for,
+    match_throughout,
+    rounding_evidence,
+)
 from .profile import Profile
 
 # Evidence that a column is the model's own call, as minus the log of a chance.
@@ -37,6 +47,7 @@ def guess_outcome(draft: Draft) -> None:
         return
     search = _Search(draft)
     candidates, reason = search.best_supported()
+    candidates = search.likeliest_first(search.without_copies(candidates))
     if len(candidates) > 1:
         raise _question(f"{names_of(candidates, 'or')} could each be the outcome", candidates)
     if not candidates:
@@ -85,6 +96,7 @@ class _Search:
             named += [c for c in forecast if c not in named and not are_equal(c.indicator, named[0].indicator)]
         weak = [column for column in self.possible if column.plain in known.WEAK_OUTCOME]
         worded = [column for column in self.possible if column.words & known.OUTCOME_WORDS and column.repeats]
+        worded = [column for column in worded if not column.named_as_earlier]
         responses = [column for column in self.labelled if column.plain == "response"]
         if named:
             return self._without_calls(named), "Its name says that it is the outcome."
@@ -104,6 +116,25 @@ class _Search:
                 return self._without_calls(columns), reason
         return [], ""
 
+    def without_copies(self, columns: list[Profile]) -> list[Profile]:
+        """One outcome is often saved twice, as a code and as a word. Either gives the same results."""
+        if not 1 < len(columns) <= MOST_COMPARED or len(columns[0].present) < ENOUGH_ROWS:
+            return columns
+        best = max(columns, key=lambda c: (len(self._classes(c)), c.pair in known.KNOWN_PAIRS, c.named_as_truth))
+        copies = [column for column in columns if column is not best]
+        for copy in copies:
+            is_reversed = copy.pair in known.KNOWN_PAIRS and correlation(copy.indicator, best.indicator) < 0
+            if is_reversed or not match_throughout(self.draft.table, best, copy):
+                return columns
+        self.draft.explain(copies, f"It says the same as {quoted(best.name)}.")
+        return [best]
+
+    def likeliest_first(self, columns: list[Profile]) -> list[Profile]:
+        """Only a few answers are offered, so among many flags they are those that the predictions follow best."""
+        if len(columns) <= MOST_FIXES or not self.predictions:
+            return columns
+        return sorted(columns, key=lambda column: -self._association(column))
+
     def offered(self) -> list[Profile]:
         return [
             column
@@ -113,6 +144,8 @@ class _Search:
 
     def check(self, chosen: Profile) -> None:
         """Ask, unless the values bear the choice out."""
+        if chosen.plain not in known.TRUTH:
+            self._check_relation(chosen)
         if chosen.named_as_truth:
             return
         rivals = [column for column in self.possible if column is not chosen and self._is_rival(column, chosen)]
@@ -133,6 +166,18 @@ class _Search:
             raise _question(problem, [twins[0], chosen])
         if chosen.plain not in known.OUTCOME:
             self._check_fallback(chosen, rivals)
+
+    def _check_relation(self, chosen: Profile) -> None:
+        """A name such as `target` is not enough, if the predictions plainly follow another flag and not this one."""
+        is_named = chosen.plain in known.OUTCOME or chosen.named_as_truth
+        if not (is_named and chosen.pair and self.predictions and shows_a_relation(chosen)):
+            return
+        if self._association(chosen) >= RELATED or self._forecasts_of(chosen):
+            return
+        flags = [column for column in self.flags if column is not chosen and self._is_rival(column, chosen)]
+        if related := [column for column in flags if self._association(column) > 2 * RELATED]:
+            problem = f"{quoted(chosen.name)} seems unrelated to the predictions, unlike {names_of(related)}"
+            raise _question(problem, [*related[: MOST_FIXES - 1], chosen])
 
     def _check_fallback(self, chosen: Profile, rivals: list[Profile]) -> None:
         """The choice rests on little, so an unrelated flag may have stood in for an outcome that is absent or odd."""

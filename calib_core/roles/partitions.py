@@ -12,7 +12,7 @@ MOST_GROUP_LEVELS, MOST_PARTS = 50, 12
 
 def guess_split(draft: Draft) -> None:
     free = [column for column in draft.free() if len(column.distinct) <= MOST_PARTS or column.plain == "split"]
-    named = [c for c in free if c.plain == "split" or (c.plain in known.SPLIT and c.levels <= known.SPLIT_ROLES.keys())]
+    named = [c for c in free if c.plain == "split" or (c.plain in known.SPLIT and all(map(part_of, c.levels)))]
     draft.assign("split", named, "Its name says that it parts training rows from test rows.")
     draft.assign("split", list(filter(_holds_parts, free)), "Its values name training, calibration or test rows.")
     for flag in (column for column in free if split_flag(column) and draft.is_open("split")):
@@ -35,8 +35,20 @@ def split_flag(column: Profile) -> str | None:
     return part if part and column.pair and known_pair(set(column.levels)) else None
 
 
+def part_of(label: str) -> str | None:
+    """The part that a label such as `test` or `Training set` stands for."""
+    return known.SPLIT_ROLES.get(_bare(label))
+
+
+def _bare(label: str) -> str:
+    return "-".join(word for word in known.words(label) if word not in known.PART_NOUNS)
+
+
 def _holds_parts(column: Profile) -> bool:
-    parts = {known.SPLIT_ROLES.get(level) for level in column.levels}
+    parts = set(map(part_of, column.levels))
+    unknown = {_bare(label) for label in column.levels if not part_of(label)}
+    if unknown and unknown <= known.OTHER_PARTS:
+        return "train" in parts or (len(parts) > 1 and bool(unknown & {"dev", "development"}))
     return len(parts - {None}) > 1 and (None not in parts or "train" in parts)
 
 

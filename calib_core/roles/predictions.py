@@ -9,14 +9,23 @@ from calib_core.numerics.checks import ROUNDING
 
 from . import vocabulary as known
 from .classes import class_columns
+from .doubts import ask_about_lookalikes, ask_about_strangers, lookalikes, warn_of_percentages
 from .draft import MOST_FIXES, Draft, names_of
-from .evidence import PRINTED, are_equal, association, correlation, is_named_for, lies_below, scores_per_row
+from .evidence import (
+    AGREEING,
+    PRINTED,
+    are_equal,
+    association,
+    correlation,
+    is_named_for,
+    is_same_model,
+    lies_below,
+    scores_per_row,
+)
 from .outcome import ENOUGH_ROWS, MOST_COMPARED, RELATED, could_be_outcome, shows_a_relation
 from .profile import Profile, sum_to_one
 
 OTHER_ROLES = known.WEIGHT | known.COUNT | known.INDEX | known.GROUP | known.TIME
-# Models of one event agree with each other at least this well, as a correlation.
-AGREEING = 0.3
 
 
 def guess_predictions(draft: Draft) -> None:
@@ -64,8 +73,12 @@ def _class_set(draft: Draft, numeric: list[Profile]) -> list[Profile]:
         matched = whole_models
     graded = [column for column in numeric if _is_on_scale(column, draft.given.scale) and not column.whole]
     if len(draft.label.levels) == 2 and (whole_models or sum_to_one(matched)):
-        others = [column for column in graded if column not in matched and column.named_as_prediction]
+        others = [column for column in graded if column not in matched and column.named_as_model]
         kept = _without_by_products(draft, [*matched, *(c for c in others if not c.named_as_feature)], matched)
+        kept = [c for c in kept if c in matched or c.named_as_prediction or lookalikes(matched, [c])]
+        nameless = [c for c in graded if c not in matched and not (c.named_as_model or c.named_as_feature)]
+        alike = _without_by_products(draft, [*matched, *lookalikes(matched, nameless)], matched)
+        ask_about_lookalikes(draft, kept, [column for column in alike if column not in matched])
         return [column for column in numeric if column in kept]
     prefixes = tuple(matches[column.name].prefix for column in matched)
     widest = [c for c in numeric if c in matched or (c in graded and c.name.casefold().startswith(prefixes))]
@@ -107,7 +120,7 @@ def _model_set(draft: Draft, graded: list[Profile]) -> tuple[list[Profile], str]
     models = [column for column in on_scale if column.named_as_model or column in for_outcome]
     reason = "Its name and its values suggest a prediction."
     if set(named) & set(on_scale) or (models and len(on_scale) < len(graded)):
-        chosen = _without_unrelated_scores(draft, _without_by_products(draft, models))
+        chosen = _named_models(draft, models, graded)
     elif named and on_scale and not for_outcome:
         raise _which_models([*named, *on_scale])
     elif on_scale and not for_outcome:
@@ -127,6 +140,23 @@ def _model_set(draft: Draft, graded: list[Profile]) -> tuple[list[Profile], str]
         chosen = [column for column in graded if column in chosen or column in complements[:1]]
     _mention_passed_over(draft, chosen, graded)
     return chosen, reason
+
+
+def _named_models(draft: Draft, named: list[Profile], graded: list[Profile]) -> list[Profile]:
+    """The columns that are named as models, once the values of all the columns have borne that out."""
+    chosen = _without_unrelated_scores(draft, _without_by_products(draft, named))
+    others = [column for column in graded if column not in named and not column.words & known.BY_PRODUCT_WORDS]
+    alike = [c for c in lookalikes(chosen, others) if c.words & known.PROBABILITY_WORDS or not c.named_as_feature]
+    if alike:
+        kept = _without_by_products(draft, [*chosen, *alike], chosen)
+        if len(kept) <= MOST_COMPARED:
+            kept = _without_limits(draft, kept)
+        alike = [column for column in alike if column in kept]
+    chosen = [c for c in graded if c in chosen or (c in alike and c.words & known.PROBABILITY_WORDS)]
+    warn_of_percentages(draft, chosen, others)
+    ask_about_strangers(draft, chosen)
+    ask_about_lookalikes(draft, chosen, [column for column in alike if column not in chosen])
+    return chosen
 
 
 def _mention_passed_over(draft: Draft, chosen: list[Profile], graded: list[Profile]) -> None:
@@ -149,7 +179,7 @@ def _without_by_products(draft: Draft, columns: list[Profile], sure: list[Profil
     for source in sure or columns:
         for what, values in scores_per_row(draft.label, source).items():
             for column in (column for column in columns if column is not source and column not in (sure or ())):
-                if are_equal(column.bounded, values, PRINTED) and not _is_same_model(column, source):
+                if are_equal(column.bounded, values, PRINTED) and not is_same_model(column, source):
                     derived[column, source] = what
     for (column, source), what in derived.items():
         # An absolute error gives the prediction back, so only their names can tell the two apart.
@@ -159,10 +189,6 @@ def _without_by_products(draft: Draft, columns: list[Profile], sure: list[Profil
             draft.explain([column], f"It is the {what}, worked out from {quoted(source.name)}.")
             columns = [kept for kept in columns if kept is not column]
     return columns if sure else _without_limits(draft, columns)
-
-
-def _is_same_model(first: Profile, second: Profile) -> bool:
-    return any(are_equal(first.bounded, values, PRINTED) for values in (second.bounded, 1 - second.bounded))
 
 
 def _name_rank(column: Profile) -> tuple[bool, bool]:

@@ -178,7 +178,12 @@ class Profile:
 
     @property
     def named_as_truth(self) -> bool:
-        return self.plain in known.TRUTH or bool(self.words & known.TRUTH_WORDS)
+        return self.plain in known.TRUTH or (bool(self.words & known.TRUTH_WORDS) and not self.named_as_earlier)
+
+    @property
+    def named_as_earlier(self) -> bool:
+        """`previous_outcome` is a feature."""
+        return bool(self.words & known.EARLIER_WORDS)
 
     @property
     def named_as_group(self) -> bool:

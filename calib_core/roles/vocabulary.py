@@ -37,7 +37,7 @@ WEIGHT = BARE_WEIGHT | _set("weights pweight ipw")
 # Beside any of these columns, a name that usually means weights means something else.
 OTHER_MEANINGS = {
     **dict.fromkeys(("weight", "wt"), (_set("height bmi height_cm"), "body weight")),
-    "w": (_set("h"), "a width"),
+    "w": (_set("h l"), "a width or a count of wins"),
     "n": (_set("t m"), "a cancer stage"),
 }
 TRIALS = COUNT | _set("trials total obligors accounts loans patients n_total n_trials n_obligors")
@@ -75,10 +75,18 @@ MODEL_WORDS = _set(
     "lightgbm catboost gbm boosting svm nn mlp net bayes nb knn ensemble calibrated uncalibrated raw platt isotonic"
 )
 LIMIT_WORDS = _set("lower upper low high lo hi lwr upr lcl ucl lb ub ci min max")
-FEATURE_WORDS = _set(
-    "feature features feat x var scaled norm normalized normalised std sd ratio share fraction frac age bmi income "
-    "utilization utilisation ltv dti pc pca se lower upper lcl ucl resid residual loss error threshold entropy"
+# Models that are meant to be no better than chance.
+CHANCE_WORDS = _set("random dummy null chance noise constant prevalence")
+# These describe a prediction. The other feature words may also describe a model, as in prob_with_age.
+BY_PRODUCT_WORDS = _set(
+    "var variance std stdev stddev sd se uncertainty lower upper lcl ucl bound resid residual error threshold cutoff "
+    "entropy percentile"
 )
+FEATURE_WORDS = BY_PRODUCT_WORDS | _set(
+    "feature features feat x scaled norm normalized normalised ratio share fraction frac age bmi income "
+    "utilization utilisation ltv dti pc pca loss"
+)
+EARLIER_WORDS = _set("previous prev prior past last lag lagged")
 DESIGN_WORDS = _set("sample sampling survey design case ipw iptw ipcw")
 WEIGHT_WORDS = _set("weight weights wt wgt")
 PERCENT_WORDS = _set("pct percent percentage perc")
@@ -111,12 +119,15 @@ KNOWN_PAIRS = (
     ("non", "oui"),
 )
 SPLIT_ROLES = {
-    **dict.fromkeys(("train", "training", "trn"), "train"),
+    **dict.fromkeys(("train", "training", "trn", "derivation"), "train"),
     **dict.fromkeys(
         ("calibration", "calibrate", "calib", "cal", "validation", "validate", "valid", "val"), "calibration"
     ),
     **dict.fromkeys(("test", "testing", "holdout", "hold-out", "held-out"), "test"),
 }
+PART_NOUNS = _set("set data dataset split sample cohort")
+# These name parts of a study too, but do not say which rows to evaluate.
+OTHER_PARTS = _set("dev development eval evaluation oot oos internal external temporal unseen tuning tune")
 # Columns of 0 and 1 that mark a split, each with the part that 1 stands for.
 SPLIT_FLAGS = {
     **dict.fromkeys(("train", "is_train", "is_training", "in_train", "train_flag"), "train"),

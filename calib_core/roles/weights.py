@@ -13,6 +13,8 @@ from .profile import Profile
 # The typical weights of adults in kilograms or pounds, and of babies in kilograms or grams.
 BODY_WEIGHTS = ((40, 260), (2.3, 4), (2300, 4000))
 FEW_VALUES = 12
+# A survey's weights are uneven, and say how many people each row stands for.
+UNEVEN, MANY_PEOPLE = 0.6, 100
 
 
 def guess_weight(draft: Draft) -> None:
@@ -28,6 +30,8 @@ def guess_weight(draft: Draft) -> None:
             if doubt := _doubt_about_count(draft, column) if column in counts else _doubt_about_weight(draft, column):
                 draft.explain([column], "It is named like a weight, but may be a feature.")
                 raise _question(f"{quoted(column.name)} is named like a weight for each row, but {doubt}", [column])
+        if not candidates and (possible := [column for column in numeric if _may_be_a_design_weight(draft, column)]):
+            raise _question(f"{names_of(possible, 'or')} could be a weight for each row", possible)
         draft.assign("weight", candidates, "It is named like a weight or a count, and nothing suggests a feature.")
     draft.turn_off("weight")
 
@@ -35,6 +39,14 @@ def guess_weight(draft: Draft) -> None:
 def _named_as_weight(column: Profile) -> bool:
     by_design = column.words & known.WEIGHT_WORDS and column.words <= known.WEIGHT_WORDS | known.DESIGN_WORDS
     return column.plain in known.WEIGHT or bool(by_design)
+
+
+def _may_be_a_design_weight(draft: Draft, column: Profile) -> bool:
+    """Such as `final_weight`: uneven, and saved with the predictions although no feature was."""
+    if not column.words & known.WEIGHT_WORDS or _named_as_weight(column) or column.named_as_model:
+        return False
+    values = np.clip(column.numbers, -1e9, 1e9)
+    return bool(values.min() > 0 and values.std() > UNEVEN * values.mean() and not _measurements(draft, column))
 
 
 def _means_something_else(draft: Draft, column: Profile) -> bool:
@@ -64,25 +76,42 @@ def _doubt_about_weight(draft: Draft, column: Profile) -> str | None:
     values = np.clip(column.numbers, -1e9, 1e9)
     mean = float(values.mean())
     is_like_strata = len(column.distinct) <= min(FEW_VALUES, len(values) / 3)
-    if column.plain not in known.BARE_WEIGHT or is_like_strata or mean <= 0 or abs(mean - 1) < 0.05:
+    if column.plain not in known.BARE_WEIGHT | {"weights"} or is_like_strata or abs(mean - 1) < 0.05:
+        return None
+    if features := _scaled_alike(draft, column):
+        return f"it may be a scaled feature, like {names_of(features[:2])}"
+    if mean <= 0:
         return None
     spread = float(values.std()) / mean
     if spread < 0.35 and any(low <= mean <= high for low, high in BODY_WEIGHTS) and not (column.whole and mean < 5):
         return f"its values, from {values.min():.4g} to {values.max():.4g}, look like body weights"
-    if spread < 0.6 and mean > 2 and (features := _measurements(draft, column)):
+    is_like_a_survey = spread >= UNEVEN and mean > MANY_PEOPLE
+    if not is_like_a_survey and mean > 2 and (features := _measurements(draft, column)):
         return f"it may be a feature, like {names_of(features[:2])}"
     return None
+
+
+def _scaled_alike(draft: Draft, column: Profile) -> list[Profile]:
+    """The unused columns that, like this one, run from 0 to 1 or are centred on 0."""
+    others = [c for c in draft.free() if c is not column and c.numeric and not (c.whole or c.named_as_model)]
+    if column.in_unit_range:
+        return [other for other in others if other.in_unit_range]
+    return [other for other in others if all(np.mean(c.numbers < 0) > 0.25 for c in (column, other))]
 
 
 def _doubt_about_count(draft: Draft, column: Profile) -> str | None:
     """A table of counts has no single cases in it."""
     if (column.numbers == 1).all():
         return None
-    if people := [other for other in draft.columns.values() if names_a_person(other)]:
+    if people := [other for other in draft.columns.values() if names_a_person(other) or _numbers_cases(other)]:
         return f"{quoted(people[0].name)} suggests that each row is a single case"
     if features := _measurements(draft, column):
         return f"it may be a feature, like {names_of(features[:2])}"
     return None
+
+
+def _numbers_cases(column: Profile) -> bool:
+    return "id" in column.words and not column.repeats and len(column.present) > 4 * FEW_VALUES
 
 
 def _question(problem: str, columns: list[Profile]) -> InputError:
