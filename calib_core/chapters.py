@@ -5,7 +5,11 @@ from importlib import import_module
 
 from calib_core.analyses.summary import SummaryOptions
 from calib_core.sections.chapter import Chapter
-from calib_core.settings import SECTION_KEYS
 
-CHAPTERS: dict[str, Chapter] = {key: import_module(f"calib_core.sections.{key}").CHAPTER for key in SECTION_KEYS}
-FIRST_LOOK = replace(CHAPTERS["summary"], options=SummaryOptions.first_look)
+
+def chapter_for(key: str) -> Chapter:
+    """Each is imported when first wanted, which spares the page's start-up."""
+    return import_module(f"calib_core.sections.{key}").CHAPTER
+
+
+FIRST_LOOK = replace(chapter_for("summary"), options=SummaryOptions.first_look)

@@ -7,7 +7,7 @@ from typing import Any
 from calib_core.analyses.cautions import cautions, understood
 from calib_core.analyses.provenance import source_of
 from calib_core.analyses.study import Study, open_study
-from calib_core.chapters import CHAPTERS, Chapter
+from calib_core.chapters import Chapter, chapter_for
 from calib_core.errors import InputError, Notice, quoted
 from calib_core.progress import Progress, Steps, finish, in_turn
 from calib_core.report import Report
@@ -153,11 +153,11 @@ def _prepare(table: Table, guess: Guess, calibration: Table | None) -> Steps[Run
 
 
 def build_report(run: Run) -> Steps[Report]:
-    results = yield from in_turn(run.sections, lambda key: run.result(CHAPTERS[key]))
+    results = yield from in_turn(run.sections, lambda key: run.result(chapter_for(key)))
     sections: list[Section] = []
     for key, result in zip(run.sections, results, strict=True):
         yield Progress("Laying out", len(sections) / len(results))
-        blocks = list(CHAPTERS[key].describe(result, run.view))
+        blocks = list(chapter_for(key).describe(result, run.view))
         sections.append(Section(key, key.title(), blocks if run.settings.include_rows else without_rows(blocks)))
     phrases = [phrase for phrase, _ in understood(run.study)]
     return Report(source_of(run.study), phrases, run.notices, results, sections, run.view)

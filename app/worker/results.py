@@ -6,7 +6,7 @@ from itertools import count
 
 import htpy as h
 
-from calib_core.chapters import CHAPTERS, FIRST_LOOK, Chapter
+from calib_core.chapters import FIRST_LOOK, Chapter, chapter_for
 from calib_core.errors import Fix, InputError
 from calib_core.progress import Progress, Steps
 from calib_core.report.html import Renderer
@@ -48,7 +48,7 @@ class Results:
             first_look = self._shown(request, run, tab, (yield from self._panel(run, FIRST_LOOK)))
             self.answer(request, first_look | {"state": "estimates"})
         self._send_fields(request, attempt)
-        panel = yield from (self._data(request, attempt) if tab == DATA else self._panel(run, CHAPTERS[tab]))
+        panel = yield from (self._data(request, attempt) if tab == DATA else self._panel(run, chapter_for(tab)))
         self.answer(request, self._shown(request, run, tab, panel))
         if tab == "summary":
             self.summarised = slow_part
@@ -66,7 +66,7 @@ class Results:
         yield Progress("Starting", 0)
         run = yield from prepare(table, guess_roles(table, Settings()))
         form.fields({}, form.Known(table, run.settings, run=run), None)
-        for chapter in (FIRST_LOOK, CHAPTERS["summary"]):
+        for chapter in (FIRST_LOOK, chapter_for("summary")):
             self._shown(request, run, "summary", (yield from self._panel(run, chapter)))
 
     def _refuse(self, request: Request, attempt: Attempt, error: InputError) -> Steps[None]:

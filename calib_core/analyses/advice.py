@@ -8,9 +8,11 @@ import numpy as np
 
 from calib_core.cache import cached
 from calib_core.data.groups import Grouping
+from calib_core.design.null_spread import may_drift
 from calib_core.design.sample import Sample
 from calib_core.design.spread import Spread
 from calib_core.metrics import Options
+from calib_core.numerics.arrays import Floats
 from calib_core.numerics.special import two_sided_p
 from calib_core.outcomes.names import Scope, Whose
 from calib_core.progress import Steps, each
@@ -126,17 +128,21 @@ def _is_off_after_a_map(whole: Hearing, part: Hearing, family: int) -> bool:
     """Whether these rows are miscalibrated after the best rising map for all rows, which is the isotonic fit."""
     overall = {question.whose.scope.class_name: question.sample for question, _ in whole.judged}
     options = part.options
-    for question, _ in part.judged:
-        mapped = _mapped(question.sample, overall[question.whose.scope.class_name])
+    for question, before in part.judged:
+        sample = question.sample
+        q = _isotonic_at(sample.tally.p, overall[question.whose.scope.class_name])
+        if not before.cell_fails and not may_drift(sample, q):
+            continue
+        mapped = sample.with_predictions(sample.per_row(q))
         (judgement,) = judge([gather_evidence(mapped, options, family)], options.confidence)
         if judgement.p_value * family < 1 - options.confidence and is_miscalibrated(mapped, judgement, options):
             return True
     return False
 
 
-def _mapped(part: Sample, whole: Sample) -> Sample:
+def _isotonic_at(p: Floats, whole: Sample) -> Floats:
     fit = whole.isotonic_fit
-    return part.with_predictions(fit.rate[np.searchsorted(whole.tally.p[fit.starts], part.p, "right") - 1])
+    return fit.rate[np.searchsorted(whole.tally.p[fit.starts], p, "right") - 1]
 
 
 def _fault_is_confined(

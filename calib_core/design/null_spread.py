@@ -13,6 +13,8 @@ from .sample import Sample
 from .spread import Spread, even_count, jackknife_factor, kurtosis_df
 
 PATH_CELLS, PATH_BLOCKS = 12, 2048
+# The residuals of a calibrated model range over more standard deviations than this about one time in three.
+UNREMARKABLE_DRIFT = 1.75
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ def slope_spread(sample: Sample, lever: Floats) -> NullSpread:
     if spread.by_id is None or not sample.mixed_ids:
         return spread
     return replace(spread, independent=model_se(sample, p * (1 - p), lever))
+
+
+def may_drift(sample: Sample, q: Floats) -> bool:
+    """A quick look at other predictions, one for each distinct p. Where it finds nothing, the full tests are spared."""
+    tally = sample.tally
+    extent = np.ptp(running_total(tally.w1 - tally.w * q))
+    return bool(extent > UNREMARKABLE_DRIFT * math.sqrt(dot(tally.v, q * (1 - q))))
 
 
 def path_spread(sample: Sample) -> NullSpread:

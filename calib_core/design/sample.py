@@ -62,6 +62,7 @@ class Sample:
     source: Ints
     cache: Cache
     weights_of_whole: OutcomeWeights | None = None
+    weights_ignore_outcome: bool = False
 
     @staticmethod
     def of(y: Bools, p: Floats, design: Design | None = None, cache: Cache | None = None) -> "Sample":
@@ -85,7 +86,8 @@ class Sample:
 
     def with_predictions(self, p: Floats) -> "Sample":
         """The same rows under a map that keeps their order."""
-        return Sample(p, self.y, self.design, self.source, self.cache, self.outcome_weights)
+        weights = self.outcome_weights
+        return Sample(p, self.y, self.design, self.source, self.cache, weights, weights is None)
 
     def split(self, codes: Ints, count: int) -> list["Sample"]:
         """One sample for each code, given per source row."""
@@ -97,7 +99,7 @@ class Sample:
 
     @cached_property
     def outcome_weights(self) -> OutcomeWeights | None:
-        if self.design.given_weight is None or self.design.frequency:
+        if self.design.given_weight is None or self.design.frequency or self.weights_ignore_outcome:
             return None
         return outcome_weights(self.p, self.y, self.design.given_weight, self.weights_of_whole)
 

@@ -9,13 +9,13 @@ import pytest
 from helpers import class_forecasts, forecasts, run
 
 from calib_core.cache import Cache, cached
-from calib_core.chapters import CHAPTERS
+from calib_core.chapters import chapter_for
 from calib_core.metrics.base import Term
 from calib_core.progress import finish
 from calib_core.recalibrators import Method
 from calib_core.report import WRITERS
 from calib_core.run import build_report
-from calib_core.settings import Settings
+from calib_core.settings import SECTION_KEYS, Settings
 
 Y, P = forecasts(300, slope=0.5)
 SITE = np.array(["north", "south", "east"] * 100)
@@ -68,7 +68,7 @@ def zeros(owner, size):
 
 
 def results(opened):
-    return {key: finish(opened.result(CHAPTERS[key])) for key in opened.sections}
+    return {key: finish(opened.result(chapter_for(key))) for key in opened.sections}
 
 
 def again(opened, **settings):
@@ -131,14 +131,14 @@ def test_reading_the_table_another_way_frees_the_earlier_results(change):
 
 
 def test_trying_many_thresholds_does_not_keep_every_result():
-    opened, decisions = run(BINARY, **ROLES), CHAPTERS["decisions"]
+    opened, decisions = run(BINARY, **ROLES), chapter_for("decisions")
     kept = [weakref.ref(finish(again(opened, threshold=k / 10).result(decisions))) for k in range(1, 10)]
     assert [result() is not None for result in kept] == [False] * 5 + [True] * 4
 
 
-@pytest.mark.parametrize("key", CHAPTERS)
+@pytest.mark.parametrize("key", SECTION_KEYS)
 def test_an_analysis_is_keyed_on_frozen_options_and_never_on_the_settings(key):
-    options = CHAPTERS[key].options
+    options = chapter_for(key).options
     assert {options(Settings.of({"bin_edges": "0,0.5,1"})): 1}[options(Settings.of({"bin_edges": [0, 0.5, 1]}))]
     assert is_dataclass(options(Settings()))
     assert not any(isinstance(part, Settings) for part in parts(options(Settings())))
