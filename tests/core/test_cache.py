@@ -153,7 +153,7 @@ def test_an_analysis_is_keyed_on_frozen_options_and_never_on_the_settings(key):
         ({"folds": 3}, {"recalibration", "methods"}),
         ({"bins": 4}, {"summary", "reliability", "subgroups", "recalibration"}),
     ],
-    ids=str,
+    ids=lambda names: ",".join(sorted(names)),
 )
 def test_a_setting_redoes_only_the_analyses_that_use_it(change, redone):
     opened = run(BINARY, **ROLES)
