@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from calib_core.analyses.recommendation import ContestOptions, contests
-from calib_core.errors import InputError, counted
+from calib_core.data.forecasts import Dataset
+from calib_core.errors import InputError, counted, quoted
 from calib_core.production.fitting import with_origin
 from calib_core.production.saved_map import SavedMap, read_map
 from calib_core.production.scored_lines import Scored
@@ -12,6 +13,7 @@ from calib_core.production.scored_rows import natural_extension, open_rows, writ
 from calib_core.progress import Progress, Steps
 from calib_core.report import WRITERS
 from calib_core.run import build_report
+from calib_core.sources.missing_codes import RecodedTable
 from calib_core.sources.table import Table
 
 from .messages import Answer, Host, Request
@@ -35,6 +37,7 @@ class Downloads:
         assert shown
         saved, table = with_origin(run.study, request["model"], shown.final), run.study.dataset.table.original
         if request["format"] == "rows":
+            _refuse_unscorable_rows(run.study.dataset, saved)
             yield from self._deliver_rows(saved.confirmed(), table)
             return
         self.host.write(saved.as_file(request["format"]))
@@ -58,6 +61,18 @@ class Downloads:
         lines = yield from write_scored(saved, table, name, self.host.write)
         self.host.deliver(name)
         return lines
+
+
+def _refuse_unscorable_rows(dataset: Dataset, saved: SavedMap) -> None:
+    """The file is written back as it was given, so every prediction in it must be one that the map is for."""
+    advice = "Download the map, and apply it to a file that holds only this model's predictions."
+    if dataset.stack:
+        raise InputError(
+            f"The rows are stacked by {quoted(dataset.stack.column)}, and a map is for one model. {advice}"
+        )
+    table = dataset.table
+    if isinstance(table, RecodedTable) and table.codes.keys() & saved.recipe.columns:
+        raise InputError(f"Missing codes among the predictions would be scored as values. {advice}")
 
 
 def _stem(table: Table) -> str:

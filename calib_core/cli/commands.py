@@ -98,13 +98,10 @@ def _failures(run: Run, fail_on: str) -> list[str]:
 def fit(arguments: Namespace) -> int:
     kind = _format(arguments.output, MAP_FORMATS)
     run, confirmation = _run(arguments)
-    if len(run.study.models) > 1:
-        columns = [recipe.columns for recipe in run.study.dataset.meaning.recipes]
-        fixes = [Fix(f"For {quoted(names[0])}", {"models": names}) for names in columns[:8]]
-        raise InputError(f"A map is for one model, and there are {len(columns)}. Choose one.", *fixes)
+    model = _model_to_fit(run)
     for notice in run.notices:
         _say(notice.text)
-    saved = with_progress(chosen_map(run.study, 0, ContestOptions.of(run.settings)))
+    saved = with_progress(chosen_map(run.study, model, ContestOptions.of(run.settings)))
     with writing(arguments.output) as write:
         write(saved.as_file(kind).encode(errors="replace"))
     if confirmation:
@@ -115,6 +112,21 @@ def fit(arguments: Namespace) -> int:
     else:
         _say(f"{method.label}, fitted on {counted(saved.origin['rows'], 'row')}.")
     return 0
+
+
+def _model_to_fit(run: Run) -> int:
+    """Stacked models share their column, so one of them is chosen by its name."""
+    study = run.study
+    if len(study.models) == 1:
+        return 0
+    if study.dataset.stack is None:
+        columns = [recipe.columns for recipe in study.dataset.meaning.recipes]
+        fixes = [Fix(f"For {quoted(names[0])}", {"models": names}) for names in columns]
+    elif (position := study.position(run.settings.reference_model, "reference_model")) is not None:
+        return position
+    else:
+        fixes = [Fix(f"For {quoted(name)}", {"reference_model": name}) for name in study.outcome.names]
+    raise InputError(f"A map is for one model, and there are {len(fixes)}. Choose one.", *fixes[:8])
 
 
 def apply(arguments: Namespace) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from calib_core.errors import InputError, listed, quoted
 from calib_core.progress import Progress, Steps, labelled
@@ -38,7 +38,7 @@ CSV_EXTENSIONS = ("", ".csv", ".txt")
 GZIP_FORMAT = 16 + zlib.MAX_WBITS
 
 
-def open_rows(saved: SavedMap, data: bytes, source: str, sheet: str | None, ask: bool = False) -> Any:
+def open_rows(saved: SavedMap, data: bytes, source: str, sheet: str | None, ask: bool = False) -> Table:
     """Unless a sheet is named, it is the first with the map's columns; with `ask`, the only one."""
     column = saved.recipe.columns[0]
     if sheet is not None or _format(data) != "workbook":
@@ -81,7 +81,7 @@ def natural_extension(table: Table) -> str:
     return f"{extension}.gz" if table.data and table.data.startswith(GZIP) else extension
 
 
-def write_scored(saved: SavedMap, table: Table, name: str, write: Write) -> Steps[Any]:
+def write_scored(saved: SavedMap, table: Table, name: str, write: Write) -> Steps[Scored]:
     """`name` is the output's. Its extension chooses gzip, and between the file's own format and CSV."""
     if not name.lower().endswith(".gz"):
         return (yield from _write(saved, table, _extension(name), write))
