@@ -51,7 +51,9 @@ def rounding_evidence(column: Profile, prediction: Profile) -> float:
         return 0.0
     if not prediction.in_unit_range:
         low, high = (side / 100 if p.min() >= 0 else expit(side) for side in (low, high))
-    return -float(np.log(np.clip(np.concatenate([1 - low, high]), 0.05, 1)).sum())
+    if_right = -float(np.log(np.clip(np.concatenate([1 - low, high]), 0.05, 1)).sum())
+    # However wrong the predictions are, a few rows can fall in order by chance.
+    return min(if_right, math.log(math.comb(len(y), len(low))))
 
 
 def argmax_evidence(column: Profile, classes: dict[Profile, str]) -> float:
