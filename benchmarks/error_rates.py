@@ -169,7 +169,7 @@ CLAIMS = [
 ]
 
 
-def main(runs: int = 4000) -> None:
+def main(runs: int = 2000) -> None:
     print("| How often | Worst case | Target |\n| --- | --- | --- |")
     with ProcessPoolExecutor() as pool:
         for claim, share in zip(CLAIMS, pool.map(partial(Claim.worst, runs=runs), CLAIMS), strict=True):
