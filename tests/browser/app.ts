@@ -144,7 +144,9 @@ export function peer(data: string, wanted: object): string[] {
 export function expectSameEstimates(found: any[], expected: any[]) {
   const rounded = (rows: any[]) => rows.map((row) => Object.values(row).map((cell) => (typeof cell === "number" ? 0 : cell)));
   expect(rounded(found)).toEqual(rounded(expected));
-  const gaps = found.flatMap((row, k) => Object.keys(row).map((key) => (typeof row[key] === "number" ? Math.abs(row[key] - expected[k][key]) : 0)));
+  // Weighted counts reach hundreds of millions, where neighbouring doubles are more than 1e-8 apart.
+  const gap = (a: number, b: number) => Math.abs(a - b) - 4 * Number.EPSILON * Math.abs(b);
+  const gaps = found.flatMap((row, k) => Object.keys(row).map((key) => (typeof row[key] === "number" ? gap(row[key], expected[k][key]) : 0)));
   expect(Math.max(...gaps)).toBeLessThan(1e-8);
 }
 
