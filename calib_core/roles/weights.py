@@ -1,5 +1,7 @@
 """Whether a column weights the rows. Weights change every number, so one is used only where that is plain."""
 
+import re
+
 import numpy as np
 
 from calib_core.errors import Fix, InputError, quoted
@@ -15,6 +17,7 @@ BODY_WEIGHTS = ((40, 260), (2.3, 4), (2300, 4000))
 FEW_VALUES = 12
 # A survey's weights are uneven, and say how many people each row stands for.
 UNEVEN, MANY_PEOPLE = 0.6, 100
+CODED_WEIGHT = re.compile(r"^wg?t|wg?t$")
 
 
 def guess_weight(draft: Draft) -> None:
@@ -42,8 +45,9 @@ def _named_as_weight(column: Profile) -> bool:
 
 
 def _may_be_a_design_weight(draft: Draft, column: Profile) -> bool:
-    """Such as `final_weight`: uneven, and saved with the predictions although no feature was."""
-    if not column.words & known.WEIGHT_WORDS or _named_as_weight(column) or column.named_as_model:
+    """Such as `final_weight` or `perwt`: uneven, and saved with the predictions although no feature was."""
+    is_hinted = column.words & known.WEIGHT_WORDS or CODED_WEIGHT.search(column.plain)
+    if not is_hinted or _named_as_weight(column) or column.named_as_model:
         return False
     values = np.clip(column.numbers, -1e9, 1e9)
     return bool(values.min() > 0 and values.std() > UNEVEN * values.mean() and not _measurements(draft, column))
@@ -107,11 +111,17 @@ def _doubt_about_count(draft: Draft, column: Profile) -> str | None:
         return f"{quoted(people[0].name)} suggests that each row is a single case"
     if features := _measurements(draft, column):
         return f"it may be a feature, like {names_of(features[:2])}"
+    if column.plain.startswith("freq") and any(map(_never_recurs, draft.holding("models"))):
+        return "no prediction recurs, as it would in a table of counts"
     return None
 
 
+def _never_recurs(column: Profile) -> bool:
+    return not column.repeats and len(column.present) > 4 * FEW_VALUES
+
+
 def _numbers_cases(column: Profile) -> bool:
-    return "id" in column.words and not column.repeats and len(column.present) > 4 * FEW_VALUES
+    return "id" in column.words and _never_recurs(column)
 
 
 def _question(problem: str, columns: list[Profile]) -> InputError:

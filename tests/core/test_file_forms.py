@@ -117,7 +117,7 @@ def result_or_refusal(data):
     with suppress(InputError):
         report = json.loads(analyze(data, resamples=20).to_json())
         assert report["input"]["rows_read"] == report["input"]["rows_used"] + sum(
-            own["rows"] for own in report["input"]["left_out"]
+            entry["rows"] for entry in report["input"]["left_out"]
         )
 
 
