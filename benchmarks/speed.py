@@ -4,6 +4,7 @@ import gzip
 import sys
 from pathlib import Path
 
+from app.bundle.python_files import READERS
 from calib_core.website import SITE
 
 from .timing import hosting, in_page, run_json, write_file
@@ -37,7 +38,8 @@ def against_rivals(folder: Path, url: str, python: str) -> list[tuple[str, str, 
 
 def start_up(host: str) -> list[tuple[str, str, str]]:
     ours, stock = (in_page(host + name, runs=5)[0]["ready"] for name in ("app/", "stock/"))
-    files = [*SITE.glob("assets/*"), SITE / "index.html", SITE / "sw.js"]
+    assets = [path for path in SITE.glob("assets/*") if path.name.split(".")[0] not in READERS]
+    files = [*assets, SITE / "index.html", SITE / "sw.js"]
     size = sum(min(len(content), len(gzip.compress(content))) for content in map(Path.read_bytes, files))
     return [
         (
@@ -45,7 +47,7 @@ def start_up(host: str) -> list[tuple[str, str, str]]:
             f"{ours:.2f} s against {stock:.2f} s: {stock / ours:.1f}×",
             "2×",
         ),
-        ("First load, gzipped", f"{size / 1e6:.2f} MB", "10 MB"),
+        ("First load, gzipped, without the readers that are fetched on demand", f"{size / 1e6:.2f} MB", "10 MB"),
     ]
 
 
