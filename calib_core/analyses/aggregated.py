@@ -8,8 +8,6 @@ from calib_core.data.engine import needs
 from calib_core.data.engine.lazy import LazyTable, NeedsRows
 from calib_core.data.engine.reduction import Reduction, reduce_table
 from calib_core.errors import InputError, Notice, counted
-from calib_core.numerics.arrays import Floats
-from calib_core.outcomes.base import Subject
 from calib_core.progress import Steps, labelled
 from calib_core.roles.guess import Guess, guess_roles
 from calib_core.settings import OFF, SPECS, Settings
@@ -93,38 +91,37 @@ def as_chosen(settings: Settings, read: Read) -> Settings:
     return replace(settings, **{key: getattr(read.guess.settings, key) for key in READ_OTHERWISE})
 
 
-def _with_values(model: Subject, values: Floats) -> Subject:
-    return replace(model, scored=replace(model.sample, values_behind=values[model.sample.source]))
+def _of_cells(study: Study, reduction: Reduction) -> Study:
+    """Cells were read as heavy rows. They now get their own design, and a record of the predictions tied in them."""
+    dataset, columns = study.dataset, [recipe.columns[0] for recipe in study.dataset.meaning.recipes]
+    rows = reduction.with_blur(dataset.evaluation, columns)
+    calibration = dataset.calibration and reduction.with_design(dataset.calibration)
+    dataset = replace(dataset, evaluation=reduction.with_design(rows), calibration=calibration)
+    if not reduction.designs and not reduction.values:
+        return replace(study, dataset=dataset)
+    models = tuple(
+        replace(model, scored=study.outcome.sort(reduction.with_design(rows, column), model.whose.index))
+        for model, column in zip(study.models, columns, strict=True)
+    )
+    return replace(study, dataset=dataset, models=models)
 
 
 def completed(study: Study, settings: Settings, evaluated: Read, fitting: Read) -> Steps[Study]:
-    """Adds any calibration file. Cells with sampling weights were read as heavy rows, and now get their own design."""
-    dataset, models, reduction = study.dataset, study.models, evaluated.reduction
-    if reduction and reduction.designs:
-        rows, columns = dataset.evaluation, [recipe.columns[0] for recipe in dataset.meaning.recipes]
-        calibration = dataset.calibration and reduction.with_design(dataset.calibration)
-        dataset = replace(dataset, evaluation=reduction.with_design(rows), calibration=calibration)
-        models = tuple(
-            replace(model, scored=study.outcome.sort(reduction.with_design(rows, column), model.whose.index))
-            for model, column in zip(models, columns, strict=True)
-        )
-    if reduction and reduction.values:
-        models = tuple(
-            _with_values(model, reduction.values[recipe.columns[0]][dataset.evaluation.rows])
-            for model, recipe in zip(models, dataset.meaning.recipes, strict=True)
-        )
+    """Adds what is known of any cells, and any calibration file."""
+    if reduction := evaluated.reduction:
+        study = _of_cells(study, reduction)
     if fitting.table is None:
-        return replace(study, dataset=dataset, models=models)
+        return study
     table, reading = without_codes(fitting.table, settings), settings.reading
     if fitting.reduction:
         reading = replace(reading, **{key: getattr(fitting.reduction.settings, key) for key in READ_OTHERWISE})
     elif reduction:
         # No evaluated id repeats, and none was kept to compare with these.
         reading = replace(reading, id=(OFF,))
-    dataset = yield from labelled("Reading", with_calibration_file(dataset, table, reading))
+    dataset = yield from labelled("Reading", with_calibration_file(study.dataset, table, reading))
     if fitting.reduction and dataset.calibration:
         dataset = replace(dataset, calibration=fitting.reduction.with_design(dataset.calibration))
     if reduction or fitting.reduction:
         text = "Cells cannot show for certain whether the calibration file shares rows with the evaluated ones."
         dataset = replace(dataset, notices=[*dataset.notices, Notice("info", f"{text} It must not.")])
-    return replace(study, dataset=dataset, models=models)
+    return replace(study, dataset=dataset)

@@ -185,6 +185,10 @@ def _candidate(model: Subject, contest: Contest, trial: Trial, options: Options)
     else:
         auc_change = Measure(round(scores.auc.value - earlier.auc.value, 12))
     values_lost = max(earlier.distinct_values - scores.distinct_values, 0)
+    if values_lost and trial.judged.blur:
+        side_effect = Measure(None, note="the rows were aggregated, so the predictions that it merges are unknown")
+    else:
+        side_effect = Measure(float(changed_rows(trial, before, values_lost)))
     return Candidate(
         method=trial.method,
         log_loss=Estimate(scope, outcome.term("log_loss"), scores.log_loss),
@@ -194,6 +198,6 @@ def _candidate(model: Subject, contest: Contest, trial: Trial, options: Options)
         ece=Estimate(scope, outcome.term("ece"), scores.ece),
         auc=Estimate(scope, outcome.term("auc"), scores.auc),
         auc_change=Estimate(scope, outcome.term("auc"), auc_change, scope.model),
-        side_effect=Estimate(scope, outcome.side_effect, Measure(float(changed_rows(trial, before, values_lost)))),
+        side_effect=Estimate(scope, outcome.side_effect, side_effect),
         fitting_loss=Estimate(scope, FITTING_LOSS, Measure(fitting_loss(trial, contest.plan.fitting))),
     )

@@ -16,6 +16,19 @@ from .units import repeated
 
 
 @dataclass(frozen=True, eq=False)
+class Blur:
+    """Of rows that are an engine's cells, with different predictions tied in them.
+
+    `values` has, for each model, the distinct predictions in a unit of each row's weight; or nothing, if uncounted.
+    """
+
+    values: tuple[Floats, ...]
+
+    def take(self, rows: Ints) -> "Blur":
+        return Blur(tuple(values[rows] for values in self.values))
+
+
+@dataclass(frozen=True, eq=False)
 class Forecasts:
     """Each model has an array of `predictions`, with rows along its last axis. `rows` are places in the table.
 
@@ -28,11 +41,13 @@ class Forecasts:
     rows: Ints
     cache: Cache
     follow_up: FollowUp | None = None
+    blur: Blur | None = None
 
     def take(self, rows: Ints) -> "Forecasts":
         predictions = tuple(p[..., rows] for p in self.predictions)
-        follow_up = self.follow_up and self.follow_up.take(rows)
-        return Forecasts(self.y[rows], predictions, self.design.take(rows), self.rows[rows], self.cache, follow_up)
+        follow_up, blur = self.follow_up and self.follow_up.take(rows), self.blur and self.blur.take(rows)
+        design = self.design.take(rows)
+        return Forecasts(self.y[rows], predictions, design, self.rows[rows], self.cache, follow_up, blur)
 
 
 @dataclass(frozen=True, eq=False)

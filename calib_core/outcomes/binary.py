@@ -1,7 +1,10 @@
 """An event that happens or does not, and each model's probability of it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar
+
+import numpy as np
 
 from calib_core.data.forecasts import Forecasts
 from calib_core.data.meaning import Meaning
@@ -11,7 +14,7 @@ from calib_core.errors import counted, quoted
 from calib_core.kinds import BINARY
 from calib_core.metrics.base import Term
 from calib_core.metrics.scores import LOSSES, row_losses
-from calib_core.numerics.arrays import Floats
+from calib_core.numerics.arrays import Floats, run_lengths
 from calib_core.settings import Reading
 
 from .base import Outcome, Subject
@@ -45,7 +48,8 @@ class Binary(Outcome):
 
     def sort(self, rows: Forecasts, model: int, mapped: Floats | None = None) -> Scored:
         p = rows.predictions[model] if mapped is None else mapped
-        return Sample.of(rows.y == 1, p, rows.design, rows.cache).inflated()
+        sample = Sample.of(rows.y == 1, p, rows.design, rows.cache).inflated()
+        return _with_values_behind(sample, rows, model) if rows.blur and rows.blur.values else sample
 
     def questions(self, subject: Subject) -> Iterator[Subject]:
         yield subject
@@ -59,3 +63,14 @@ class Binary(Outcome):
     def summary(self, meaning: Meaning, label: str, models: tuple[Subject, ...]) -> list[tuple[str, str]]:
         named = counted(len(self.names), "model") if len(self.names) > 1 else f"model {self.names[0]}"
         return [(f"{counted(models[0].sample.event_rows, 'event')} {meaning.event}", "positive"), (named, "models")]
+
+
+def _with_values_behind(sample: Sample, rows: Forecasts, model: int) -> Sample:
+    """Where a map has given different cells one value, it has tied their rows too, and nothing is hidden."""
+    assert rows.blur and rows.design.given_weight is not None
+    values = (rows.blur.values[model] * rows.design.given_weight)[sample.source]
+    before = rows.predictions[model][sample.source]
+    is_flat = np.minimum.reduceat(before, sample.starts) < np.maximum.reduceat(before, sample.starts)
+    return replace(
+        sample, values_behind=np.where(np.repeat(is_flat, run_lengths(sample.starts, len(before))), 0, values)
+    )

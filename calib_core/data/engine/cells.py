@@ -68,9 +68,8 @@ class Counts:
 
 def count_cells(lazy: LazyTable, inputs: Inputs, size: int) -> Counts:
     """On a coarser grid if there would be too many. `size` is the rows, up to one more than the limit."""
-    grids, frames, refinement = [], [], _refinement(size)
+    grids, frames, most = [], [], MOST_CELLS // len(inputs.grids)
     for number, grid in enumerate(inputs.grids):
-        most, grid = MOST_CELLS // len(inputs.grids), replace(grid, steps=grid.steps * refinement)
         while len(found := lazy.fetch(_of_model(inputs, number, grid).head(most + 1))) > most:
             if grid.steps <= FEWEST_STEPS:
                 fix = Fix("Go on without groups", {"group": "none"})
@@ -94,14 +93,10 @@ def count_cells(lazy: LazyTable, inputs: Inputs, size: int) -> Counts:
     return Counts(models, None if joint is None else _joint(joint, strata[-1], len(models)), keys, faults, frames[0])
 
 
-def _refinement(rows: int) -> int:
-    """What ties hide from average precision and MCB grows with a range's width, so that shrinks as their errors do.
-
-    Beyond the row limit it does not, as the engine's time would grow with the cells.
-    """
-    if rows > limits.MOST_ROWS:
-        return 1
-    return min(2 ** max(math.ceil(math.log2(max(rows, 1) / ROWS_ON_USUAL_GRID) / 2), 0), MOST_REFINED)
+def refined(inputs: Inputs, rows: int) -> Inputs:
+    """What ties hide from average precision and MCB grows with a range's width, so that shrinks as their errors do."""
+    times = min(2 ** max(math.ceil(math.log2(max(rows, 1) / ROWS_ON_USUAL_GRID) / 2), 0), MOST_REFINED)
+    return replace(inputs, grids=tuple(replace(grid, steps=grid.steps * times) for grid in inputs.grids))
 
 
 def _of_model(inputs: Inputs, number: int, grid: Grid) -> nw.LazyFrame[Any]:

@@ -99,9 +99,10 @@ class Grid:
             frame = frame.with_columns(edge.alias(f"edge{parts}"))
             terms += [2 * nw.col(name), self._side(written, p, nw.col(f"edge{parts}"))]
         terms += [self._side(written, p, nw.lit(edge, nw.Float64)) for edge in self.cuts.on_scale(whole)]
-        for quantile in self.quantiles:
-            value = written.cast(nw.Float64)
-            terms.append((value > quantile).cast(nw.Int32) + (value >= quantile).cast(nw.Int32))
+        if self.quantiles:
+            # The next number up ends a range that holds the quantile alone.
+            edges = [edge for quantile in self.quantiles for edge in (quantile, math.nextafter(quantile, math.inf))]
+            terms.append(rank_among(written.cast(nw.Float64), edges))
         return frame.with_columns(_total(terms).cast(nw.Int32).alias(place))
 
     def _side(self, written: nw.Expr, p: nw.Expr, edge: nw.Expr) -> nw.Expr:
@@ -116,3 +117,12 @@ def _total(terms: list[nw.Expr]) -> nw.Expr:
     """By halves, as engines limit how deep an expression may be."""
     half = len(terms) // 2
     return _total(terms[:half]) + _total(terms[half:]) if half else terms[0]
+
+
+def rank_among(value: nw.Expr, edges: list[float], passed: int = 0) -> nw.Expr:
+    """How many of the rising `edges` the value has reached. It is found by halves, so many edges cost a row little."""
+    if len(edges) < 2:
+        return (value >= edges[0]).cast(nw.Int32) + passed if edges else nw.lit(passed, nw.Int32)
+    half = len(edges) // 2
+    above = rank_among(value, edges[half + 1 :], passed + half + 1)
+    return nw.when(value >= edges[half]).then(above).otherwise(rank_among(value, edges[:half], passed))

@@ -49,6 +49,10 @@ class Inputs:
     def strata(self) -> list[str]:
         return [*self.keys.values(), *self.states]
 
+    @property
+    def outcome_states(self) -> list[str]:
+        return ["happened"] if self.has_trials else []
+
 
 class Reader:
     """Expressions that read the engine's columns as the sample's were read."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calib_core.data.accounting import ROW_COUNTS
+from calib_core.data.cases import Blur
 from calib_core.data.forecasts import Dataset, Forecasts, load_dataset
 from calib_core.design.cell_weights import CellWeights
 from calib_core.design.weights import Design
@@ -19,7 +20,7 @@ from calib_core.sources.table import Table, Texts
 
 from . import needs
 from .cell_table import CellTable
-from .cells import Counts, count_cells
+from .cells import Counts, count_cells, refined
 from .coupling import Pieces, coupled
 from .inputs import FAULTY, Inputs, Reader, inputs_of
 from .lazy import EngineError, LazyTable, NeedsRows
@@ -32,14 +33,21 @@ from .settling import Effect, Lines, effect_of, settled
 class Reduction:
     """The table is to be read with these `settings`. With sampling weights, each model's column has a design.
 
-    `values` has, for each model's column, each line's share of the distinct predictions, if those were counted.
+    `values` has, for each model's column, the distinct predictions in a unit of each line's mass, if they were counted.
+    Unless it `is_blurred`, no cell holds different predictions.
     """
 
     table: Table
     settings: Settings
     designs: dict[str, Design]
     values: dict[str, Floats]
+    is_blurred: bool
     notice: Notice
+
+    def with_blur(self, rows: Forecasts, columns: list[str]) -> Forecasts:
+        if not self.is_blurred:
+            return rows
+        return replace(rows, blur=Blur(tuple(self.values[name][rows.rows] for name in columns if self.values)))
 
     def with_design(self, rows: Forecasts, column: str | None = None) -> Forecasts:
         """That of the model in this column, or of the first."""
@@ -58,8 +66,9 @@ def reduce_table(lazy: LazyTable, sample: Table, settings: Settings) -> Steps[Re
     try:
         inputs = narrowed(reader, inputs_of(reader, settings), settings)
         size = lazy.rows_up_to(limits.MOST_ROWS + 1)
+        # Beyond the row limit, the engine's time matters more than the last digits.
         if size <= limits.MOST_ROWS:
-            inputs = with_quantiles(reader, inputs, settings)
+            inputs = with_quantiles(reader, refined(inputs, size), settings)
         counts = count_cells(lazy, inputs, size)
     except EngineError as error:
         if not reader.has_text_numbers:
@@ -78,8 +87,9 @@ def reduce_table(lazy: LazyTable, sample: Table, settings: Settings) -> Steps[Re
         raise InputError(f"{error}{hint}", *error.fixes, setting=error.setting, column=error.column) from None
     effects = _settle(layout, dataset, written)
     _check_cells(reader, layout, dataset, settings)
-    notice = _notice(lazy, dataset, effects, settings, bool(layout.values()))
-    return Reduction(layout.table(written), layout.settings, layout.designs(), layout.values(), notice)
+    values, is_blurred = layout.values(), any(effect.moved for effect in effects)
+    notice = _notice(lazy, dataset, effects, settings, bool(values))
+    return Reduction(layout.table(written), layout.settings, layout.designs(), values, is_blurred, notice)
 
 
 class _Layout:
@@ -158,7 +168,7 @@ class _Layout:
 
     def values(self) -> dict[str, Floats]:
         return {
-            name: pieces.mass * (cells.values / cells.mass)[pieces.cell]
+            name: (cells.values / cells.mass)[pieces.cell]
             for name, cells, pieces in zip(self.models, self.counts.models, self.pieces, strict=True)
             if cells.values is not None
         }
