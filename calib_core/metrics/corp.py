@@ -14,7 +14,7 @@ from calib_core.numerics.proportions import wilson
 
 from .base import Interval, Metric, Options, Point, Term, metric, wald
 from .binned import AT_THE_FLOOR
-from .corp_noise import calibrated_loss, calibrated_miscalibration
+from .corp_noise import calibrated_loss, calibrated_miscalibration, step_optimism
 from .measure import Direction
 from .scores import Loss, logarithmic_loss, squared_loss
 
@@ -31,14 +31,21 @@ class Scores:
     constant: float
 
 
+def _hidden(sample: Sample, loss: Loss) -> tuple[float, float]:
+    """The gain and the optimism that the fit lacks, where an engine has tied different predictions."""
+    if sample.values_behind is None:
+        return 0.0, 0.0
+    from .corp_hidden import hidden_by_ties
+
+    hidden = hidden_by_ties(sample)[loss]
+    return hidden.gain, hidden.optimism
+
+
 @cached()
 def _scores(sample: Sample, loss: Loss) -> Scores:
     tally, fit = sample.tally, sample.isotonic_fit
     recalibrated = dot(fit.weight, calibrated_loss(loss, fit.rate)) / tally.total
-    if sample.values_behind is not None:
-        from .corp_hidden import hidden_gain
-
-        recalibrated -= hidden_gain(sample)[loss]
+    recalibrated -= _hidden(sample, loss)[0]
     return Scores(tally.mean(*loss(tally.p)), recalibrated, float(calibrated_loss(loss, np.array(tally.rate))))
 
 
@@ -47,10 +54,6 @@ def _gain_interval(sample: Sample, loss: Loss, value: float, rival: Floats, opti
     tally, fit, resampling = sample.tally, sample.isotonic_fit, options.resampling
     blocks = Cells(sample, fit.starts)
     floors = calibrated_miscalibration(sample, resampling)[loss]
-    if sample.values_behind is not None:
-        from .corp_hidden import hidden_gain_if_calibrated
-
-        floors = floors + hidden_gain_if_calibrated(sample)[loss]
     of_rival = loss(rival)
 
     def gains(rate: Floats) -> tuple[Floats, Floats]:
@@ -63,8 +66,8 @@ def _gain_interval(sample: Sample, loss: Loss, value: float, rival: Floats, opti
     mistake = sample.one_mistake(*gains(softened), value) / tally.total
     limits = wald(value, replace(spread, one_mistake=mistake), options)
     # Far from calibration the floor says little of the bias; the fit's own optimism (Akaike's) does.
-    per_step = 2 * fit.rate * (1 - fit.rate) if loss is squared_loss else np.ones(len(fit.rate))
-    optimism = dot(per_step, blocks.total(variance_factor(sample)) / fit.weight) / tally.total
+    optimism = dot(step_optimism(loss, fit.rate), blocks.total(variance_factor(sample)) / fit.weight) / tally.total
+    optimism += _hidden(sample, loss)[1]
     low = limits.low - max(resampling.upper(floors), optimism)
     return Interval(low, limits.high, f"{limits.method}, less the simulated bias", float(floors.mean()), spread)
 

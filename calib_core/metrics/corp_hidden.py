@@ -13,10 +13,10 @@ from calib_core.design.sample import Sample
 from calib_core.numerics.arrays import Bools, Floats, Ints, dot, ratio, running_total
 from calib_core.numerics.isotonic import Blocks, pool_violators
 
-from .corp_noise import LOSSES, calibrated_loss
+from .corp_noise import LOSSES, calibrated_loss, step_optimism
 from .scores import Loss
 
-DEALS, CALIBRATED_DEALS = 16, 8
+DEALS = 16
 # A walk from height a to height b touches 0 with probability exp(-2ab / variance): here, 1 in 400.
 REACH = 3.0
 # The most rows of one outcome that numpy will deal.
@@ -61,44 +61,39 @@ class Ties:
         return Ties(weight, rows, values)
 
 
-def _mean_losses(fit: Blocks) -> Floats:
-    return np.array([dot(fit.weight, calibrated_loss(loss, fit.rate)) for loss in LOSSES]) / fit.weight.sum()
+@dataclass(frozen=True)
+class Hidden:
+    """How much less the fit to single rows would lose, and how much more optimistic its further steps would make it."""
+
+    gain: float
+    optimism: float
 
 
-def _gains(ties: Ties, fit: Blocks, generator: "np.random.Generator") -> Floats:
-    """Under each loss, in one deal."""
-    before = _mean_losses(fit)
+def _scores(fit: Blocks) -> Floats:
+    """For each loss, the fit's total of it, and the optimism of its steps."""
+    return np.array(
+        [(dot(fit.weight, calibrated_loss(loss, fit.rate)), step_optimism(loss, fit.rate).sum()) for loss in LOSSES]
+    )
+
+
+def _dealt(ties: Ties, fit: Blocks, generator: "np.random.Generator") -> Blocks:
     while (chosen := ties.could_hold_a_step(fit)).any():
         ties = ties.halved(chosen, fit, generator)
         fit = ties.fit()
-    return before - _mean_losses(fit)
-
-
-def _effective_rows(weight: Floats, squares: Floats) -> Ints:
-    return np.minimum(ratio(weight**2, squares, 0.0).round(), MOST_DEALT).astype(np.int64)
+    return fit
 
 
 @cached()
-def hidden_gain(sample: Sample) -> dict[Loss, float]:
+def hidden_by_ties(sample: Sample) -> dict[Loss, Hidden]:
     """It is part of an estimate, so the seed does not change it."""
     assert sample.values_behind is not None
-    tally, generator = sample.tally, np.random.Generator(np.random.PCG64(0))
+    tally, fit, generator = sample.tally, sample.isotonic_fit, np.random.Generator(np.random.PCG64(0))
     weight, values = np.array([tally.w0, tally.w1]), np.add.reduceat(sample.values_behind, sample.starts)
-    ties = Ties(weight, _effective_rows(weight, np.array([tally.v0, tally.v1])), values)
-    gains = [_gains(ties, sample.isotonic_fit, generator) for _ in range(DEALS)]
-    return dict(zip(LOSSES, np.mean(gains, axis=0).tolist(), strict=True))
-
-
-@cached()
-def hidden_gain_if_calibrated(sample: Sample) -> dict[Loss, float]:
-    """With outcomes redrawn from the predictions, for the noise floor."""
-    assert sample.values_behind is not None
-    tally, generator = sample.tally, np.random.Generator(np.random.PCG64(0))
-    trials, values = _effective_rows(tally.w, tally.v), np.add.reduceat(sample.values_behind, sample.starts)
-    gains = []
-    for _ in range(CALIBRATED_DEALS):
-        events = generator.binomial(trials, tally.p)
-        rows = np.array([trials - events, events])
-        ties = Ties(rows * (tally.w / trials), rows, values)
-        gains.append(_gains(ties, ties.fit(), generator))
-    return dict(zip(LOSSES, np.mean(gains, axis=0).tolist(), strict=True))
+    rows = ratio(weight**2, np.array([tally.v0, tally.v1]), 0.0).round()
+    ties = Ties(weight, np.minimum(rows, MOST_DEALT).astype(np.int64), values)
+    changes = np.mean([_scores(_dealt(ties, fit, generator)) - _scores(fit) for _ in range(DEALS)], axis=0)
+    row_weight = float(tally.v.sum()) / tally.total
+    return {
+        loss: Hidden(-lost / tally.total, steps * row_weight / tally.total)
+        for loss, (lost, steps) in zip(LOSSES, changes.tolist(), strict=True)
+    }

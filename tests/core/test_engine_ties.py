@@ -1,5 +1,7 @@
 """What tying rows could hide: the finest steps of the isotonic fit, and faults in the page's query."""
 
+from dataclasses import replace
+
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -7,12 +9,15 @@ import pytest
 import sql_checks
 from helpers import estimate, summary, value
 
+from calib_core.cache import Cache
+from calib_core.data.cases import Blur, Forecasts
 from calib_core.data.engine import cells
 from calib_core.design.sample import Sample
 from calib_core.design.weights import Design
 from calib_core.metrics import corp_hidden
-from calib_core.metrics.scores import squared_loss
+from calib_core.metrics.scores import logarithmic_loss, squared_loss
 from calib_core.numerics.arrays import expit
+from calib_core.outcomes.binary import Binary
 
 
 def calibrated(rows):
@@ -51,6 +56,52 @@ def test_equal_mass_bins_and_tenths_hold_the_same_rows(weight, kind):
         assert value(found, "hosmer_lemeshow_p") == pytest.approx(value(expected, "hosmer_lemeshow_p"), rel=1e-3)
 
 
+def as_written(form, rows):
+    """Each is the same forecast in another layout, with the settings that read it."""
+    y, p = rows["outcome"], rows["risk"]
+    return {
+        "plain": (rows, {}),
+        "weighted": (rows, {"weight": "uneven"}),
+        "reversed": ({"outcome": np.where(y, "yes", "no"), "p_no": 1 - p}, {"models": "p_no", "positive": "yes"}),
+        "called": ({"outcome": y, "risk": np.maximum(p, 1 - p), "call": (p > 0.5).astype(int)}, {"predicted": "call"}),
+        "trials": ({"outcome": y, "risk": p, "shown": np.ones(len(y), int)}, {"trials": "shown"}),
+    }[form]
+
+
+@pytest.mark.parametrize("form", ["plain", "weighted", "reversed", "called", "trials"])
+def test_the_sweep_error_has_the_bins_that_rows_give(monkeypatch, form):
+    """On so coarse a grid, cuts that fall between ranges give another number of bins."""
+    monkeypatch.setattr(cells, "MOST_REFINED", 1 / 16)
+    rows, settings = as_written(form, calibrated(20_011))
+    found, expected = both_ways(rows, **settings, sections="reliability", resamples=50)
+    ours, theirs = estimate(found, "sweep_error"), estimate(expected, "sweep_error")
+    assert ours["note"] == theirs["note"]
+    assert ours["value"] == pytest.approx(theirs["value"], abs=(theirs["high"] - theirs["low"]) / 400)
+
+
+def test_mcb_after_a_smooth_map_has_what_ties_still_hide(monkeypatch):
+    monkeypatch.setattr(cells, "MOST_REFINED", 1 / 32)
+    rows = calibrated(60_000) | {"split": np.resize(["calibration", "test"], 60_000)}
+    found, expected = both_ways(rows, recalibration="platt", sections="recalibration", resamples=20)
+    ours, theirs = (estimate(report, "mcb", recalibration="platt") for report in (found, expected))
+    assert ours["value"] == pytest.approx(theirs["value"], abs=theirs["se"] / 5)
+
+
+def test_a_map_that_ties_cells_leaves_nothing_hidden_in_them():
+    y, p = np.array([0, 1, 1]), np.array([0.1, 0.2, 0.3])
+    rows = Forecasts(y, (p,), Design(3, np.array([4.0, 6.0, 8.0]), True), np.arange(3), Cache())
+    rows = replace(rows, blur=Blur((np.full(3, 0.5),)))
+    assert Binary(("risk",)).sort(rows, 0, p / 2).values_behind.tolist() == [2, 3, 4]
+    assert Binary(("risk",)).sort(rows, 0, np.array([0.1, 0.1, 0.9])).values_behind.tolist() == [0, 0, 4]
+
+
+def test_cells_are_never_counted_as_the_ties_that_a_map_creates():
+    found, expected = both_ways(calibrated(30_000), recalibration="compare_all", sections="recalibration", resamples=0)
+    assert value(expected, "ties_created", recalibration="isotonic") > 25_000
+    assert value(found, "ties_created", recalibration="isotonic") is None
+    assert value(found, "ties_created", recalibration="platt") == 0
+
+
 def test_ties_that_the_rows_had_themselves_hide_nothing():
     rows = calibrated(30_000)
     rows["risk"] = rows["risk"].round(2)
@@ -62,7 +113,7 @@ def test_the_noise_floor_is_restored_too(monkeypatch):
     """On so coarse a grid, the cells alone give a floor that is a quarter too low."""
     monkeypatch.setattr(cells, "MOST_CELLS", 600)
     ours, theirs = (estimate(report, "mcb") for report in both_ways(calibrated(30_000), resamples=200))
-    assert ours["noise_floor"] == pytest.approx(theirs["noise_floor"], rel=0.07)
+    assert ours["noise_floor"] == pytest.approx(theirs["noise_floor"], rel=0.02)
 
 
 def test_the_gain_of_one_event_and_one_non_event(monkeypatch):
@@ -70,7 +121,10 @@ def test_the_gain_of_one_event_and_one_non_event(monkeypatch):
     monkeypatch.setattr(corp_hidden, "DEALS", 1000)
     sample = Sample.of(np.array([False, True]), np.full(2, 0.5), Design(2))
     sample.values_behind = np.ones(2)
-    assert corp_hidden.hidden_gain(sample)[squared_loss] == pytest.approx(1 / 8, abs=0.012)
+    hidden = corp_hidden.hidden_by_ties(sample)
+    assert hidden[squared_loss].gain == pytest.approx(1 / 8, abs=0.012)
+    # Those orders have a second step, which is worth one unit of log loss over the two rows.
+    assert hidden[logarithmic_loss].optimism == pytest.approx(1 / 4, abs=0.024)
 
 
 @pytest.mark.parametrize("name", ["sqlite", "duckdb"])

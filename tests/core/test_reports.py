@@ -6,8 +6,10 @@ import json
 import numpy as np
 import plotly.graph_objects as go
 import pytest
-from helpers import REFERENCE, ROOT, class_forecasts, estimate, forecasts, notices, table, value
+from helpers import REFERENCE, ROOT, class_forecasts, estimate, forecasts, notices, summary, table, value
 from scipy import stats
+from scipy.optimize import isotonic_regression
+from scipy.special import expit
 
 from calib_core import InputError, analyze
 from calib_core.formatting import Style
@@ -51,6 +53,20 @@ def test_a_binary_report_holds_every_metric_and_a_floor_for_each_error():
     assert all(value(report, key) is not None for key, metric in METRICS.items() if "binary" in metric.forms)
     errors = "ece mce rmsce debiased_error sweep_error smooth_ece ici e50 e90 emax mcb mcb_log"
     assert all(estimate(report, key)["noise_floor"] > 0 for key in errors.split())
+
+
+@pytest.mark.parametrize("centre", [-1, -4])
+def test_the_noise_floor_of_mcb_is_its_mean_over_redrawn_outcomes(centre):
+    """By SciPy, on every row. Without what cells hide, the floor is a sixth too low."""
+    random = np.random.default_rng(0)
+    p = np.sort(expit(random.normal(centre, 1.3, 3000)))
+    outcomes = (random.random((4000, len(p))) < p).astype(float)
+    fits = np.array([isotonic_regression(y).x for y in outcomes])
+    report = summary({"y": outcomes[0], "p": p}, sections="reliability", resamples=10_000)
+    brier = np.mean((p - outcomes) ** 2 - (fits - outcomes) ** 2)
+    log_loss = np.mean(np.log(np.where(outcomes, fits / p, (1 - fits) / (1 - p))))
+    assert estimate(report, "mcb")["noise_floor"] == pytest.approx(brier, rel=0.03)
+    assert estimate(report, "mcb_log")["noise_floor"] == pytest.approx(log_loss, rel=0.03)
 
 
 def test_the_noise_floor_of_uniform_scores():

@@ -93,7 +93,7 @@ def _in_order(found: nw.DataFrame[Any], place: str, is_event: Bools, is_mirrored
     rank = np.where(is_mirrored, 2 * places.min() - 1 - places, places)
     _, first, position = np.unique(rank, return_index=True, return_inverse=True)
     mass, squares = (
-        np.array([np.bincount(position, numbers(name) * outcome) for outcome in (~is_event, is_event)])
+        np.array([np.bincount(position, numbers(name) * outcome) for outcome in (~is_event, is_event)], float)
         for name in ("mass", "squares")
     )
     high = numbers("high")
