@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { chromiumOnPath } from "./scripts/programs.mjs";
+import { chromiumOptions } from "./scripts/programs.mjs";
 
 export default defineConfig({
   testDir: "tests/browser",
@@ -9,5 +9,5 @@ export default defineConfig({
   timeout: 180_000,
   expect: { timeout: 30_000 },
   reporter: "list",
-  use: { actionTimeout: 60_000, viewport: { width: 1366, height: 768 }, launchOptions: { executablePath: chromiumOnPath() } },
+  use: { actionTimeout: 60_000, viewport: { width: 1366, height: 768 }, launchOptions: chromiumOptions() },
 });

@@ -1,7 +1,7 @@
 // Times the page in Chromium. Arguments: the URL, and a JSON list of steps. Prints JSON.
 // `done` is by the page's own clock. `felt` is from outside, so it includes any wait for the page to be free.
 import { chromium } from "@playwright/test";
-import { chromiumOnPath } from "../scripts/programs.mjs";
+import { chromiumOptions } from "../scripts/programs.mjs";
 
 function watch() {
   const own = /** @type {any} */ (window);
@@ -19,7 +19,7 @@ function watch() {
   new MutationObserver(note).observe(document, { subtree: true, attributeFilter: ["data-state"] });
 }
 
-const browser = await chromium.launch({ executablePath: chromiumOnPath() });
+const browser = await chromium.launch(chromiumOptions());
 const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
 page.setDefaultTimeout(600_000);
 await page.addInitScript(watch);

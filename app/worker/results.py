@@ -23,12 +23,21 @@ from . import data_view, form, views
 from .choices import READING_KEYS, unaided_guess
 from .messages import Answer, Request, Shown
 from .offers import invitations
+from .rehearsals import rehearsals
 from .sheet import read_sheet
-from .upload import Upload
 from .views import DATA
 from .workspace import Attempt, Workspace
 
 FIGURES_KEPT = 600
+# With no more predictions than this, the whole summary is ready sooner than a first look could be drawn.
+QUICK_VALUES = 50_000
+
+
+def _takes_a_while(run: Run) -> bool:
+    study = run.study
+    if study.groupings or study.labels or chapter_for("summary").options(run.settings).contributors:
+        return True
+    return sum(p.size for p in study.dataset.evaluation.predictions) > QUICK_VALUES
 
 
 class Results:
@@ -55,7 +64,7 @@ class Results:
             self.tab, self.opened = tab, set()
         uploads = self.workspace.uploads
         slow_part = id(run.study.dataset), id(uploads["data"]), run.settings.options.resampling, run.settings.band
-        if tab == "summary" and slow_part != self.summarised:
+        if tab == "summary" and slow_part != self.summarised and _takes_a_while(run):
             chapter = chapter_of(run.study, tab, first_look=True)
             first_look = self._shown(request, run, tab, (yield from self._panel(run, chapter)))
             self.answer(request, first_look | {"state": "estimates"})
@@ -81,14 +90,13 @@ class Results:
             self.answer(request, {"kind": "table", "figure": name, "html": html})
 
     def warm_up(self, request: Request) -> Steps[None]:
-        """The browser compiles code on first use, which is better done while the user is choosing a file."""
-        rows = "".join(f"{int(k * 37 % 400 < k)},{(k + 0.5) / 400}\n" for k in range(400))
-        table = yield from Upload("rehearsal", 0, f"y,p\n{rows}".encode()).table()
-        yield Progress("Starting", 0)
-        run = yield from prepare(table, guess_roles(table, Settings()))
-        form.fields({}, form.Known(table, run.settings, run=run), None)
-        for chapter in (FIRST_LOOK, chapter_for("summary")):
-            self._shown(request, run, "summary", (yield from self._panel(run, chapter)))
+        for upload in rehearsals():
+            yield Progress("Starting", 0)
+            table = yield from upload.table()
+            run = yield from prepare(table, guess_roles(table, Settings()))
+            form.fields({}, form.Known(table, run.settings, run=run), None)
+            for chapter in (FIRST_LOOK, chapter_for("summary")):
+                self._shown(request, run, "summary", (yield from self._panel(run, chapter)))
 
     def _refuse(self, request: Request, attempt: Attempt, error: InputError) -> Steps[None]:
         """A problem with the data is shown above the data. One with a setting leaves the results where they are."""

@@ -13,7 +13,7 @@ from calib_core.design.folds import Folds, assign_folds
 from calib_core.design.sample import Scored
 from calib_core.design.weights import FEWEST_IDS
 from calib_core.errors import Undefined, counted, quoted
-from calib_core.numerics.arrays import Bools, Floats
+from calib_core.numerics.arrays import Bools, Floats, of_rows
 from calib_core.outcomes import Outcome, Subject
 from calib_core.progress import Progress, Steps, in_turn
 from calib_core.recalibrators import FitOptions, Map, Method, unchanged
@@ -204,7 +204,7 @@ def _mapped(p: Floats, folds: Folds, maps: Sequence[Map]) -> Floats:
     """Each row under the map of its fold."""
     mapped = np.empty(p.shape)
     for rows, fold_map in zip(folds.members, maps, strict=True):
-        mapped[..., rows] = fold_map.transform(p[..., rows])
+        mapped[..., rows] = fold_map.transform(of_rows(p, rows))
     return mapped
 
 

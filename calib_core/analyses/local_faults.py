@@ -120,11 +120,21 @@ def scatter(sample: Sample, tolerance: float) -> LocalFault | None:
         return None
     cells = Cells(sample, information_starts(sample, int(count)))
     count = len(cells.starts)
-    seen, noise = dot(cells.share, np.abs(cells.gap)), math.sqrt(2 / math.pi) * dot(cells.share, cells.se)
-    if count < FEWEST_FINE_CELLS or seen**2 - noise**2 <= tolerance**2:
+    if count < FEWEST_FINE_CELLS or not _exceeds_noise(cells, tolerance):
         return None
     z, starts = cells.gap / cells.se, np.arange(TREND_CELLS) * count // TREND_CELLS
     lengths = run_lengths(starts, count)
     straying = z - np.repeat(np.add.reduceat(z, starts) / lengths, lengths)
     p_value = chi_square_tail(dot(straying, straying), count - TREND_CELLS) / SCATTER_SHARE
     return LocalFault(min(p_value, 1.0), Stretch.of(cells, int(np.abs(z).argmax())))
+
+
+def _exceeds_noise(cells: Cells, tolerance: float) -> bool:
+    """Whether the mean gap is beyond the tolerance, once that which chance would give is taken out."""
+    excess = dot(cells.share, np.abs(cells.gap)) ** 2 - tolerance**2
+
+    def exceeds(sd: Floats) -> bool:
+        return excess > 2 / math.pi * dot(cells.share, sd) ** 2
+
+    # Each check is dearer and stricter than the one before.
+    return excess > 0 and exceeds(np.sqrt(cells.calibrated_variance)) and exceeds(cells.se)

@@ -7,7 +7,7 @@ import numpy as np
 from calib_core.cache import Cache
 from calib_core.design.strata import Strata
 from calib_core.design.weights import Design
-from calib_core.numerics.arrays import Bools, Floats, Ints
+from calib_core.numerics.arrays import Bools, Floats, Ints, of_rows
 from calib_core.sources.limits import MOST_ROWS, refuse_above
 
 from .follow_up import EVENT, FollowUp
@@ -43,8 +43,14 @@ class Forecasts:
     follow_up: FollowUp | None = None
     blur: Blur | None = None
 
+    def values_behind(self, model: int) -> Floats | None:
+        """Each row's share of the distinct predictions that an engine has tied, if they were counted."""
+        if self.blur is None or not self.blur.values or self.design.given_weight is None:
+            return None
+        return self.blur.values[model] * self.design.given_weight
+
     def take(self, rows: Ints) -> "Forecasts":
-        predictions = tuple(p[..., rows] for p in self.predictions)
+        predictions = tuple(of_rows(p, rows) for p in self.predictions)
         follow_up, blur = self.follow_up and self.follow_up.take(rows), self.blur and self.blur.take(rows)
         design = self.design.take(rows)
         return Forecasts(self.y[rows], predictions, design, self.rows[rows], self.cache, follow_up, blur)
@@ -77,7 +83,7 @@ class Cases:
         weight = None if self.weight is None else self.weight[rows]
         design = Design(len(rows), weight, self.is_frequency, units, self.strata, copies)
         is_whole = chosen.all() and not (self.imputations and self.imputations.shared.any())
-        used = self.predictions if is_whole else tuple(p[..., rows] for p in self.predictions)
+        used = self.predictions if is_whole else tuple(of_rows(p, rows) for p in self.predictions)
         forecasts = Forecasts(self.y[rows], used, design, rows, self.cache)
         if self.time is not None:
             return _followed(forecasts, self.time[rows])

@@ -9,7 +9,7 @@ import numpy as np
 
 from calib_core.cache import Cache, cached
 from calib_core.kinds import CHOICES, CLASSES, MANY_CLASSES
-from calib_core.numerics.arrays import Bools, Floats, Ints
+from calib_core.numerics.arrays import Bools, Floats, Ints, of_rows
 from calib_core.numerics.decimals import as_typed
 
 from .sample import Sample, rows_by_code
@@ -32,7 +32,7 @@ class ClassSample:
     rows: Ints | None = None
 
     def take(self, rows: Ints) -> "ClassSample":
-        return type(self)(self.y[rows], self.p[:, rows], self.design.take(rows), self.cache, self, rows)
+        return type(self)(self.y[rows], of_rows(self.p, rows), self.design.take(rows), self.cache, self, rows)
 
     def where(self, chosen: Bools) -> "ClassSample":
         return self.take(np.flatnonzero(chosen))

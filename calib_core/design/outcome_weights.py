@@ -93,12 +93,11 @@ def _depend_on_outcome(p: Floats, y: Bools, weight: Floats) -> bool:
     events = np.add.reduceat(outcome, starts)
     mixing = ratio(events * (rows - events), rows * (rows - 1), 0.0)
 
-    def centred(values: Floats) -> Floats:
-        return values - np.repeat(np.add.reduceat(values, starts) / rows, lengths)
+    def differs(values: Floats) -> bool:
+        totals = np.add.reduceat(values, starts)
+        variance = dot(mixing, np.add.reduceat(values**2, starts) - totals**2 / rows)
+        return variance > 1e-12 and (dot(values, outcome) - dot(totals / rows, events)) ** 2 > CLEAR_Z**2 * variance
 
-    def differs(deviation: Floats) -> bool:
-        variance = dot(mixing, np.add.reduceat(deviation**2, starts))
-        return variance > 1e-12 and dot(deviation, outcome) ** 2 > CLEAR_Z**2 * variance
-
-    size = centred(np.log(weight))
-    return differs(size) or differs(centred(np.abs(size)))
+    size = np.log(weight)
+    size -= np.repeat(np.add.reduceat(size, starts) / rows, lengths)
+    return differs(size) or differs(np.abs(size))

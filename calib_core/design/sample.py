@@ -75,11 +75,12 @@ class Sample:
     weights_ignore_outcome: bool = False
     # Where an engine has tied different predictions: each row's share of how many there were.
     values_behind: Floats | None = None
+    # The tally before a map. Unless that has tied predictions, its totals still hold.
+    unmapped: Tally | None = None
 
     @staticmethod
     def of(y: Bools, p: Floats, design: Design | None = None, cache: Cache | None = None) -> "Sample":
-        # The order of tied rows sets the rounding of their summed weights, and with it where an isotonic step can end.
-        order = np.argsort(p) if design and design.sampled else rising_order(p)
+        order = rising_order(p)
         return Sample(
             p[order], y[order], (design or Design(len(p))).take(order), order, Cache() if cache is None else cache
         )
@@ -135,7 +136,7 @@ class Sample:
     def with_predictions(self, p: Floats) -> "Sample":
         """The same rows under a map that keeps their order."""
         weights = self.outcome_weights
-        return Sample(p, self.y, self.design, self.source, self.cache, weights, weights is None)
+        return Sample(p, self.y, self.design, self.source, self.cache, weights, weights is None, unmapped=self.tally)
 
     def split(self, codes: Ints, count: int) -> list["Sample"]:
         """One sample for each code, given per source row."""
@@ -174,14 +175,15 @@ class Sample:
             of_events = values * self.y
             return totals(values - of_events), totals(of_events)
 
-        design = self.design
+        design, p = self.design, self.p[self.starts] if len(self.starts) < len(self.p) else self.p
+        if self.unmapped and self.unmapped.typical is None and len(self.unmapped.p) == len(p):
+            return replace(self.unmapped, p=p)
         if design.given_weight is None and design.copies is None and len(self.starts) == len(self.p):
             return Tally.of_single_rows(self.p, self.y)
         w0, w1 = by_outcome(design.case_weight)
-        p = self.p[self.starts] if len(self.starts) < len(self.p) else self.p
         if not design.sampled and design.copies is None:
             return Tally(p, w0, w1, w0, w1, w0 + w1)
-        rows = w0 + w1 if design.frequency else run_lengths(self.starts, len(self.p)).astype(float)
+        rows = w0 + w1 if design.frequency else self._rows_tied()
         if design.cells:
             rows = totals(design.count)
         if design.copies:
@@ -191,6 +193,11 @@ class Sample:
             unit = design.scale / design.inflation
             typical = weights.non_event.at(p) / unit, weights.event.at(p) / unit
         return Tally(p, w0, w1, *by_outcome(design.square), rows, typical)
+
+    def _rows_tied(self) -> Floats:
+        if len(self.starts) == len(self.p):
+            return np.broadcast_to(1.0, len(self.p))
+        return run_lengths(self.starts, len(self.p)).astype(float)
 
     @cached_property
     def isotonic_fit(self) -> Blocks:

@@ -17,6 +17,7 @@ Bools = NDArray[np.bool_]
 EPS = 2.0**-52
 # Arrays of this length stay in the processor's cache from one operation to the next.
 BATCH = 16_384
+SORTED_IN_ONE_STEP = 3000
 
 
 def batches(size: int) -> list[slice]:
@@ -71,6 +72,11 @@ def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Floats:
     return np.divide(top, bottom, out=result, where=np.greater(bottom, 0))
 
 
+def of_rows(p: Floats, rows: Ints) -> Floats:
+    """Rows lie along the last axis. Indexing would lay classes out row by row, which makes every sum over them slow."""
+    return p[rows] if p.ndim == 1 else p.take(rows, axis=-1)
+
+
 def running_total(values: Floats) -> Floats:
     """Cumulative sums that start from 0."""
     totals = np.zeros(len(values) + 1)
@@ -121,11 +127,14 @@ def percentiles(ordered: Floats, cumulative: Floats, shares: Floats) -> Floats:
 
 def rising_order(values: Floats) -> Ints:
     """A stable argsort, in half its time in the browser: a linear-time sort into ranges leaves it little to do."""
-    span = float(values.max()) - float(values.min()) if len(values) > BATCH else 0
+    span = float(values.max()) - float(values.min()) if len(values) > SORTED_IN_ONE_STEP else 0
     if not 0 < span < np.inf:
         return np.argsort(values, kind="stable")
-    ranges = ((values - values.min()) / span * (2**16 - 1)).astype(np.uint16)
-    nearly = np.argsort(ranges, kind="stable")
+    # Predictions crowd near their least value, so the ranges are narrowest there.
+    ranges = (values - values.min()) / span
+    np.sqrt(np.sqrt(ranges, out=ranges), out=ranges)
+    ranges *= 2**16 - 1
+    nearly = np.argsort(ranges.astype(np.uint16), kind="stable")
     return nearly[np.argsort(values[nearly], kind="stable")]
 
 

@@ -8,6 +8,7 @@ from .arrays import Bools, Floats, Ints, batches, distinct, run_lengths, running
 
 # Passes that pool all violators at once are fast, but some orders need one pass per value.
 WORK_PER_VALUE = 24
+SAME_RATE = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,21 +37,31 @@ def pool_violators(weight: Floats, events: Floats, series_length: int = 0) -> Bl
     """Fit non-decreasing rates. With `series_length`, the arrays hold separate series end to end."""
     size = len(weight)
     position, mass, hits = np.arange(size + 1), running_total(weight), running_total(events)
-    fixed = np.zeros(size + 1, bool)
-    fixed[:: series_length or size] = True
-    work = 0
+    # Where the series begin and end, among the boundaries that are left.
+    ends, work = np.arange(0, size + 1, series_length or size), 0
     while True:
-        kept = np.flatnonzero(fixed | _rises(mass, hits))
+        is_kept = _rises(mass, hits)
+        is_kept[ends] = True
+        kept = np.flatnonzero(is_kept)
         if len(kept) == len(position):
             break
-        position, mass, hits, fixed = position[kept], mass[kept], hits[kept], fixed[kept]
+        position, mass, hits, ends = position[kept], mass[kept], hits[kept], kept.searchsorted(ends)
         work += len(position) + 100
         if work > WORK_PER_VALUE * size + 5000:
-            position = position[_lower_hull(mass.tolist(), hits.tolist(), fixed.tolist())]
+            position = position[_lower_hull(mass.tolist(), hits.tolist(), set(ends.tolist()))]
             break
-    starts = position[:-1]
-    pooled = np.add.reduceat(weight, starts)
-    return Blocks(starts, pooled, np.minimum(np.add.reduceat(events, starts) / pooled, 1), size)
+    return _blocks(position[:-1], weight, events, series_length or size)
+
+
+def _blocks(starts: Ints, weight: Floats, events: Floats, series_length: int) -> Blocks:
+    """Rounding in the running totals can part two blocks of one rate, depending on the rows' order. They are joined."""
+    pooled, hits = np.add.reduceat(weight, starts), np.add.reduceat(events, starts)
+    rate = hits / pooled
+    level = np.flatnonzero(rate[1:] <= rate[:-1] * (1 + SAME_RATE)) + 1
+    if len(level := level[starts[level] % series_length > 0]):
+        kept = np.delete(np.arange(len(starts)), level)
+        starts, pooled, hits = starts[kept], np.add.reduceat(pooled, kept), np.add.reduceat(hits, kept)
+    return Blocks(starts, pooled, np.minimum(hits / pooled, 1), len(weight))
 
 
 def _rises(mass: Floats, hits: Floats) -> Bools:
@@ -64,10 +75,10 @@ def _rises(mass: Floats, hits: Floats) -> Bools:
     return rises
 
 
-def _lower_hull(x: list[float], y: list[float], fixed: list[bool]) -> list[int]:
+def _lower_hull(x: list[float], y: list[float], ends: set[int]) -> list[int]:
     hull = [0]
     for new in range(1, len(x)):
-        while not fixed[last := hull[-1]]:
+        while (last := hull[-1]) not in ends:
             before = hull[-2]
             if (y[last] - y[before]) * (x[new] - x[last]) < (y[new] - y[last]) * (x[last] - x[before]):
                 break

@@ -62,6 +62,12 @@ def _derivatives(features: Floats, weight: Floats, events: Floats, eta: Floats) 
     return gradient, information
 
 
+def _solved(information: Floats, gradient: Floats) -> Floats:
+    """A division is many times quicker, which tells where every group fits a level of its own."""
+    step: Floats = gradient / information[0] if len(gradient) == 1 else np.linalg.solve(information, gradient)
+    return step
+
+
 def _newton(features: Floats, weight: Floats, events: Floats, offset: Floats | None, start: Floats) -> Floats:
     coefficients = start
     eta = np.einsum("f,fi->i", start, features)
@@ -71,7 +77,7 @@ def _newton(features: Floats, weight: Floats, events: Floats, offset: Floats | N
     for _ in range(200):
         gradient, information = _derivatives(features, weight, events, eta)
         try:
-            step = np.linalg.solve(information + ridge, gradient)
+            step = _solved(information + ridge, gradient)
         except np.linalg.LinAlgError:
             break
         change = np.einsum("f,fi->i", step, features)

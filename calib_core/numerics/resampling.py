@@ -93,8 +93,13 @@ def binomial_rates(generator: "np.random.Generator", trials: Floats, p: Floats, 
     size, rate = trials[large, None], p[large, None]
     z = generator.standard_normal((len(size), draws))
     skew, sd = (1 - 2 * rate) / 6, np.sqrt(size * rate * (1 - rate) - 1 / 12)
-    events[large] = np.clip(np.rint((skew * z + sd) * z + (size * rate - skew)), 0, size)
+    counts = skew * z
+    counts += sd
+    counts *= z
+    counts += size * rate - skew
+    events[large] = np.clip(np.rint(counts, out=counts), 0, size, out=counts)
     small = ~(single | large)
     whole = trials[small, None].astype(np.int64)
     events[small] = generator.binomial(whole, p[small, None], (len(whole), draws))
-    return events / trials[:, None]
+    events /= trials[:, None]
+    return events

@@ -14,7 +14,7 @@ from calib_core.errors import counted, quoted
 from calib_core.kinds import BINARY
 from calib_core.metrics.base import Term
 from calib_core.metrics.scores import LOSSES, row_losses
-from calib_core.numerics.arrays import Floats, run_lengths
+from calib_core.numerics.arrays import Floats
 from calib_core.settings import Reading
 
 from .base import Outcome, Subject
@@ -49,7 +49,8 @@ class Binary(Outcome):
     def sort(self, rows: Forecasts, model: int, mapped: Floats | None = None) -> Scored:
         p = rows.predictions[model] if mapped is None else mapped
         sample = Sample.of(rows.y == 1, p, rows.design, rows.cache).inflated()
-        return _with_values_behind(sample, rows, model) if rows.blur and rows.blur.values else sample
+        values = rows.values_behind(model)
+        return sample if values is None else _with_values_behind(sample, values, rows.predictions[model])
 
     def questions(self, subject: Subject) -> Iterator[Subject]:
         yield subject
@@ -65,12 +66,8 @@ class Binary(Outcome):
         return [(f"{counted(models[0].sample.event_rows, 'event')} {meaning.event}", "positive"), (named, "models")]
 
 
-def _with_values_behind(sample: Sample, rows: Forecasts, model: int) -> Sample:
+def _with_values_behind(sample: Sample, values: Floats, unmapped: Floats) -> Sample:
     """Where a map has given different cells one value, it has tied their rows too, and nothing is hidden."""
-    assert rows.blur and rows.design.given_weight is not None
-    values = (rows.blur.values[model] * rows.design.given_weight)[sample.source]
-    before = rows.predictions[model][sample.source]
+    before = unmapped[sample.source]
     is_flat = np.minimum.reduceat(before, sample.starts) < np.maximum.reduceat(before, sample.starts)
-    return replace(
-        sample, values_behind=np.where(np.repeat(is_flat, run_lengths(sample.starts, len(before))), 0, values)
-    )
+    return replace(sample, values_behind=np.where(sample.per_row(is_flat.astype(float)), 0, values[sample.source]))

@@ -119,7 +119,11 @@ class DelimitedTable(Table):
                 begin = self._outside_quotes(begin, quotes)
             end = self._after_line(max(spot, begin))
             end = min(self._outside_quotes(end, self.text.count('"', begin, end)), self.stop)
-            records = read_records(self.text[begin:end], self.delimiter, 4000)
+            stretch = self.text[begin:end]
+            if not has_quotes:
+                # Only the last are kept, and some of those may be blank.
+                stretch = "\n".join(stretch.split("\n")[-3 * RECORDS_PER_SPOT :])
+            records = read_records(stretch, self.delimiter, 4000)
             whole = [record for record in records if not has_quotes or len(record.cells) >= len(self.names)]
             yield from whole[-RECORDS_PER_SPOT:]
 
@@ -207,19 +211,19 @@ class DelimitedTable(Table):
     def _quick_batch(self, position: int, line: int, numbers: list[str], texts: list[str]) -> Batch | None:
         """None unless every line is one whole row with plain numbers."""
         end = self._chunk_end(position)
-        chunk = self.text[position:end].removesuffix("\n")
+        chunk = self.text[position : end - (self.text[end - 1] == "\n")]
         commas = {self.marks[name] == "," for name in numbers}
         delimiter = self.delimiter
         open_quote = chunk.count('"', chunk.rfind("\n") + 1) % 2
-        if not chunk.strip() or len(commas) > 1 or (True in commas and delimiter == ",") or open_quote:
+        if not chunk or chunk.isspace() or len(commas) > 1 or (True in commas and delimiter == ",") or open_quote:
             return None
         # Only a number that fails to parse would show up a line that is no row, such as a repeated header.
-        if ('"' in chunk and ' "' in chunk) or not (numbers or self._are_known_rows(line, chunk.count("\n") + 1)):
+        if ('"' in chunk and ' "' in chunk) or not (numbers or self._are_known_rows(line, chunk)):
             return None
         rewritten = chunk.translate(COMMA_TO_POINT) if True in commas else chunk
         if any(map(self.has_percent_signs, numbers)):
             rewritten = rewritten.replace(" %", "%").replace("%", "e-2")
-        if numbers and self._are_known_rows(line, chunk.count("\n") + 1):
+        if numbers and self._are_known_rows(line, chunk):
             rewritten = _with_blanks_as_nan(rewritten, delimiter)
         try:
             together = rewritten is chunk and not set(numbers) & set(texts)
@@ -239,10 +243,11 @@ class DelimitedTable(Table):
             line + len(parsed),
         )
 
-    def _are_known_rows(self, first: int, count: int) -> bool:
+    def _are_known_rows(self, first: int, chunk: str) -> bool:
         """Whether an earlier pass found a row on each of these lines."""
         if not (self.parsed_numbers or self.parsed_texts):
             return False
+        count = chunk.count("\n") + 1
         start, end = np.searchsorted(self.lines, np.array([first, first + count], self.lines.dtype))
         return bool(end - start == count)
 

@@ -3,9 +3,14 @@ import { pathToFileURL } from "node:url";
 import { expect, expectSameEstimates, host, peer, reference, simulated, test } from "./app";
 import { calib } from "./build";
 
-test("pasted data shows the peers' values, estimates first", async ({ app, page }) => {
-  await app.paste(readFileSync(reference("breast_cancer"), "utf8"));
+test("a long file shows its estimates first", async ({ app }) => {
+  await app.upload(simulated(60_000));
   expect([...new Set(await app.states())]).toEqual(["working", "estimates", "done"]);
+});
+
+test("pasted data shows the peers' values", async ({ app, page }) => {
+  await app.paste(readFileSync(reference("breast_cancer"), "utf8"));
+  expect([...new Set(await app.states())]).toEqual(["working", "done"]);
   await expect(page.locator("#strip")).toContainText("114 of 228 rows");
   await expect(page.locator("[data-verdict]")).toHaveAttribute("data-verdict", "miscalibrated");
   await app.set("decimals", "6");

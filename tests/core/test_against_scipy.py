@@ -128,3 +128,11 @@ def test_binomial_draws(trials, p):
         assert ((rates * trials).round() <= cut).mean() == pytest.approx(
             share, abs=4 * np.sqrt(share * (1 - share) / 400_000)
         )
+
+
+def test_uneven_weights_never_part_a_step_of_one_rate():
+    """Events alone are one step, and so are rows that are each a third events."""
+    weight = np.random.default_rng(0).lognormal(0, 1, 400)
+    rate = np.repeat([1 / 3, 1], 200)
+    assert pool_violators(weight, weight * rate).starts.tolist() == [0, 200]
+    assert pool_violators(weight, weight * rate, 100).starts.tolist() == [0, 100, 200, 300]
