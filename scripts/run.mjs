@@ -101,6 +101,8 @@ if (task === "test") {
   run(tool("mypy"));
   run(tool("lint-imports"));
   run("node", "node_modules/typescript/bin/tsc", "--noEmit");
+  // The tests start the command hundreds of times, and some machines tell Python not to keep its bytecode.
+  run(python, "-m", "compileall", "-q", "calib_core");
   run(python, "-m", "pytest", "-q", "-n", "2");
   installChromium();
   run("node", PLAYWRIGHT, "test");

@@ -1,8 +1,11 @@
 const HOME = "/home/pyodide/";
+let lastFolder = "";
 
 /** @param {any} files Pyodide's file system @param {string} name @param {Uint8Array} content */
 export function write(files, name, content) {
-  files.mkdirTree(HOME + name.slice(0, name.lastIndexOf("/") + 1));
+  const folder = HOME + name.slice(0, name.lastIndexOf("/") + 1);
+  // Making a folder that exists throws inside Pyodide, which is slow. Archives list a folder's files together.
+  if (folder !== lastFolder) files.mkdirTree((lastFolder = folder));
   files.writeFile(HOME + name, content, { canOwn: true });
 }
 

@@ -29,21 +29,23 @@ class TypicalWeight:
     @staticmethod
     def of(p: Floats, design: Design, chosen: Bools) -> "TypicalWeight":
         assert design.given_weight is not None
-        p, weight, cells = p[chosen], design.given_weight[chosen], design.cells
-        of_one_row, rows = cells.row_weight[chosen] if cells else weight, _rows(design, chosen)
+        places, cells = np.flatnonzero(chosen), design.cells
+        weight = design.given_weight[places]
+        of_one_row, rows = cells.row_weight[places] if cells else weight, _rows(design, chosen)
         count = int(np.clip(rows // ROWS_PER_STEP, 1, MOST_STEPS))
         firsts = np.arange(count) * (rows // count)
         if cells:
-            firsts = np.searchsorted(np.cumsum(cells.rows[chosen])[:-1], firsts, "right")
-        starts = distinct(np.searchsorted(p, p[firsts]))
+            firsts = np.searchsorted(np.cumsum(cells.rows[places])[:-1], firsts, "right")
+        starts = distinct(np.searchsorted(places, np.searchsorted(p, p[places[firsts]])))
         # A sample that happens to lack heavy rows is short of both their outcome and its variance, so some are added.
         heaviest = of_one_row.max()
         unseen = UNSEEN_HEAVY_ROWS / len(starts) * heaviest
         squares, totals = np.add.reduceat(weight * of_one_row, starts), np.add.reduceat(weight, starts)
-        return TypicalWeight(p[starts[1:]], (squares + unseen * heaviest) / (totals + unseen))
+        return TypicalWeight(p[places[starts[1:]]], (squares + unseen * heaviest) / (totals + unseen))
 
     def at(self, p: Floats) -> Floats:
-        return self.values[np.searchsorted(self.edges, p, "right")]
+        """`p` must rise."""
+        return np.repeat(self.values, np.diff(np.searchsorted(p, self.edges), prepend=0, append=len(p)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,8 +64,9 @@ def _derivatives(features: Floats, weight: Floats, events: Floats, eta: Floats) 
 
 def _solved(information: Floats, gradient: Floats) -> Floats:
     """A division is many times quicker, which tells where every group fits a level of its own."""
-    step: Floats = gradient / information[0] if len(gradient) == 1 else np.linalg.solve(information, gradient)
-    return step
+    if len(gradient) == 1:
+        return gradient / information[0]
+    return np.linalg.solve(information, gradient).astype(float, copy=False)
 
 
 def _newton(features: Floats, weight: Floats, events: Floats, offset: Floats | None, start: Floats) -> Floats:

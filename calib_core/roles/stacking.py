@@ -153,13 +153,14 @@ def _may_be_stacked(draft: Draft, column: Profile) -> bool:
     if column.named_as_call or not _is_balanced(column):
         return False
     is_arranged = _is_laid_out(column) or any(map(_mostly_repeats, draft.holding("id")))
-    if len(draft.table.lines) % len(column.levels):
-        return False
-    if is_arranged or column.numeric:
-        return is_arranged
     # Shuffled rows can still be paired by a column that has a value for each case.
-    has_key = any(2 * len(column.levels) * len(key.distinct) > len(key.cells) for key in _possible_keys(draft, column))
-    return has_key and len(distinct(np.bincount(draft.table.texts(column.name).codes))) == 1
+    has_key = not column.numeric and any(
+        2 * len(column.levels) * len(key.distinct) > len(key.cells) for key in _possible_keys(draft, column)
+    )
+    if not (is_arranged or has_key):
+        return False
+    codes = draft.table.texts(column.name).codes
+    return not len(codes) % len(column.levels) and (is_arranged or len(distinct(np.bincount(codes))) == 1)
 
 
 def _is_balanced(column: Profile) -> bool:
