@@ -11,6 +11,7 @@ from calib_core.metrics.scores import clipping_note
 from calib_core.outcomes import Subject
 from calib_core.outcomes.base import VERDICT
 from calib_core.settings import OPENED_BY, SPECS, Settings
+from calib_core.sources.cells import written_twice
 
 from .label_studies import ledger_of
 from .study import Study
@@ -64,6 +65,7 @@ def cautions(study: Study, settings: Settings) -> list[Notice]:
         ids = counted(sample.design.units, "id")
         found.append(Notice("warning", f"With only {ids}, intervals and tests are approximate."))
     found += study.outcome.remarks(study.models)
+    found += _about_groups(study)
     for section, key in OPENED_BY.items():
         if settings.columns(key) and not study.outcome.applies(section):
             text = (
@@ -92,6 +94,15 @@ def _about_model(study: Study, model: Subject, settings: Settings) -> list[Notic
     if outcome.serves("slope") and (left_out := rows_at_limits(model.sample)) > 0.1 * model.sample.design.total:
         text = f"The slope and intercepts of {name} leave out {counted(left_out, 'row')} predicted at exactly 0 or 1."
         found.append(Notice("warning", text))
+    return found
+
+
+def _about_groups(study: Study) -> list[Notice]:
+    found = []
+    for grouping in study.groupings:
+        for codes in written_twice(grouping.labels)[:1]:
+            text = f"In {quoted(grouping.name)}, {listed(map(quoted, codes))} are taken as different groups."
+            found.append(Notice("info", f"{text} If they are one, write them alike."))
     return found
 
 

@@ -1,6 +1,5 @@
 """Rating grades and exposures."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from calib_core.errors import Fix, InputError, quoted
 from calib_core.numerics.arrays import Floats, Ints
 from calib_core.settings import OFF, Reading
-from calib_core.sources.cells import MISSING
+from calib_core.sources.cells import MISSING, as_code
 from calib_core.sources.table import Levels
 
 from .grade_order import by_name
@@ -39,9 +38,9 @@ def read_grades(cases: Cases, name: str) -> Grades:
     texts = cases.texts(name)
     occurring = np.flatnonzero(np.bincount(texts.codes)).tolist()
     cells = {code: " ".join(texts.levels[code].split()) for code in occurring}
-    named = {code: _spelt(cell) for code, cell in cells.items() if cell.lower() not in MISSING}
+    named = {code: as_code(cell) for code, cell in cells.items() if cell.lower() not in MISSING}
     given = Levels()
-    given.encode([_spelt(category) for category in cases.parts[0][0].orders.get(name, ())])
+    given.encode([as_code(category) for category in cases.parts[0][0].orders.get(name, ())])
     labels = sorted(by_name(set(named.values())), key=lambda label: given.get(label, len(given)))
     if not 0 < len(labels) <= MOST_GRADES:
         message = f"{quoted(name)} holds {len(labels):,} grades, and a back-test takes from 1 to {MOST_GRADES}."
@@ -64,12 +63,6 @@ def _refuse_totals(cases: Cases, grades: Grades) -> None:
                 column=grades.column,
                 row=row,
             )
-
-
-def _spelt(cell: str) -> str:
-    """3.0 is grade 3, but 1.10 is not grade 1.1."""
-    whole = re.fullmatch(r"(\d+)[.,]0+", cell)
-    return whole[1] if whole else cell
 
 
 def read_exposures(cases: Cases, name: str, reading: Reading, weight: Floats) -> Floats:

@@ -17,7 +17,7 @@ from calib_core.sources.cells import label_key
 from calib_core.sources.limits import MOST_GROUPS, refuse_above
 from calib_core.sources.table import Table
 
-from .labels import read_labels
+from .labels import read_names
 
 MISSING_GROUP = "(missing)"
 MOST_NUMERIC_LEVELS, MOST_PERIODS = 12, 24
@@ -96,7 +96,7 @@ def _check_count(count: int, where: str, fix: Fix) -> None:
 def _grouping(table: Table, name: str, options: GroupOptions, rows: Ints, counts: Floats) -> Grouping:
     if is_measurement(profiles(table)[name], options.categories):
         return _without_empty(name, *_quantile_groups(table.numbers(name)[rows], counts, options.quantile_groups), True)
-    labels = read_labels(table, name)
+    labels = read_names(table, name)
     codes = labels.codes[rows]
     used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:]).tolist()
     keys = [labels.keys[code] for code in used]

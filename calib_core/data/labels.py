@@ -7,7 +7,7 @@ import numpy as np
 from calib_core.errors import Fix, InputError, listed, quoted
 from calib_core.numerics.arrays import Bools, Ints
 from calib_core.roles.profile import known_pair
-from calib_core.sources.cells import MISSING, MISSING_NUMBER, is_number, label_key, spellings
+from calib_core.sources.cells import MISSING, MISSING_NUMBER, as_code, is_number, label_key, spellings, written_twice
 from calib_core.sources.table import Table
 
 
@@ -44,6 +44,18 @@ def read_labels(table: Table, name: str) -> Labels:
         shown[key] = key
     numbers = {key: code for code, key in enumerate(shown)}
     return Labels(np.array([numbers.get(key, -1) for key in spelt], np.int32)[texts.codes], list(shown), shown)
+
+
+def read_names(table: Table, name: str) -> Labels:
+    """Labels that name places or versions. Where one number is written in two ways, as 1.1 and 1.10, those are two."""
+    labels, texts = read_labels(table, name), table.texts(name)
+    apart = {code for codes in written_twice(texts.levels) if label_key(codes[0]) in labels.shown for code in codes}
+    if not apart:
+        return labels
+    keys = [code if (code := as_code(level.strip())) in apart else label_key(level) for level in texts.levels]
+    shown = {key: key if key in apart else labels.shown[key] for key in keys if key in apart or key in labels.shown}
+    numbers = {key: number for number, key in enumerate(sorted(shown))}
+    return Labels(np.array([numbers.get(key, -1) for key in keys], np.int32)[texts.codes], list(numbers), shown)
 
 
 def _missing_among(cells: list[str], definite: set[str]) -> frozenset[str]:

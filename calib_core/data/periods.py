@@ -11,7 +11,7 @@ import numpy as np
 from calib_core.errors import Fix, InputError, Notice, listed, quoted
 from calib_core.numerics.arrays import Bools, Ints, run_starts
 from calib_core.settings import OFF
-from calib_core.sources.cells import MISSING_NUMBER, is_number, label_key, parse_number
+from calib_core.sources.cells import MISSING_NUMBER, is_number, label_key, parse_number, written_twice
 from calib_core.sources.limits import MOST_GROUPS
 from calib_core.sources.table import Levels, Table, Texts
 
@@ -196,6 +196,13 @@ def _labelled(cases: Cases, texts: Texts, used: list[int], options: PeriodOption
     if options.length != "auto":
         message = f"{quoted(options.column)} holds labels and not dates, so it cannot be cut by {options.length}."
         raise InputError(message, Fix("Each label is a period", {"period_length": "auto"}), setting="period_length")
+    for ways in written_twice(texts.levels[code] for code in used):
+        if "." in ways[0]:
+            message = (
+                f"In {quoted(options.column)}, {listed(map(quoted, ways))} are one number, and may be different "
+                "periods. Write them alike if they are one, or else number the periods 1, 2, 3 and so on."
+            )
+            raise InputError(message, NO_PERIOD, setting="period")
     spelt = Levels()
     places = spelt.encode([label_key(texts.levels[code]) for code in used]).tolist()
     if len(spelt) > MOST_GROUPS:

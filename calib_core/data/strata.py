@@ -9,7 +9,7 @@ from calib_core.settings import OFF, Reading
 from calib_core.sources.table import Table
 
 from .accounting import Ledger
-from .labels import read_labels
+from .labels import read_names
 from .units import is_frequency
 
 NO_STRATA = Fix("Ignore the strata", {"stratum": OFF})
@@ -25,7 +25,7 @@ def read_strata(table: Table, settings: Reading, ids: Ints | None, ledger: Ledge
     if not settings.column("id") and is_frequency(settings):
         message = "Strata cannot be combined with counts, unless an id names the sampling unit of each row."
         raise InputError(message, NO_STRATA, setting="stratum")
-    labels = read_labels(table, name)
+    labels = read_names(table, name)
     ledger.leave_out(labels.codes < 0, f"missing value in column {quoted(name)}")
     within = np.arange(len(labels.codes)) if ids is None else ids
     drawn, unit = np.flatnonzero(ledger.kept), np.zeros(len(within), np.intp)

@@ -11,6 +11,7 @@ MISSING_NUMBER = MISSING | {"none", "-", "–", "—", "?", "missing", "-nan"}
 _PLAIN = re.compile(r"[+-]?(?P<digits>\d++(?:[.,]\d*+)?|[.,]\d++)(e[+-]?\d++)?|[+-]?inf(inity)?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<gap>[ .,'])\d{3}(?:(?P=gap)\d{3})*(?:(?!(?P=gap))[.,]\d+)?", re.ASCII)
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_CODE = re.compile(r"\d+(\.\d+)?", re.ASCII)
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": "'"})
 
 
@@ -72,6 +73,21 @@ def spellings(label: str) -> tuple[str, ...]:
     key = label_key(label)
     alike = (("1", "1.0", "true"), ("0", "0.0", "false"))
     return next((keys for keys in alike if key in keys), (key, f"{key}.0") if key.lstrip("-").isdigit() else (key,))
+
+
+def as_code(cell: str) -> str:
+    """3.0 is the code 3, but 1.10 is not 1.1, nor is 01 the code 1."""
+    whole = re.fullmatch(r"(\d+)[.,]0+", cell)
+    return whole[1] if whole else cell
+
+
+def written_twice(cells: Iterable[str]) -> list[list[str]]:
+    """The codes of each number that is written as several, such as 1.1 and 1.10."""
+    ways: dict[str, list[str]] = {}
+    for code in sorted({as_code(cell.strip()) for cell in cells}):
+        if _CODE.fullmatch(code):
+            ways.setdefault(label_key(code), []).append(code)
+    return [codes for codes in ways.values() if len(codes) > 1]
 
 
 def label_key(text: str) -> str:
