@@ -176,7 +176,7 @@ class Sample:
             return totals(values - of_events), totals(of_events)
 
         design, p = self.design, self.p[self.starts] if len(self.starts) < len(self.p) else self.p
-        if self.unmapped and self.unmapped.typical is None and len(self.unmapped.p) == len(p):
+        if self.unmapped and len(self.unmapped.p) == len(p):
             return replace(self.unmapped, p=p)
         if design.given_weight is None and design.copies is None and len(self.starts) == len(self.p):
             return Tally.of_single_rows(self.p, self.y)

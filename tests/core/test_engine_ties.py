@@ -79,6 +79,20 @@ def test_the_sweep_error_has_the_bins_that_rows_give(monkeypatch, form):
     assert ours["value"] == pytest.approx(theirs["value"], abs=(theirs["high"] - theirs["low"]) / 400)
 
 
+def test_the_sweep_errors_own_bins_hold_the_same_rows():
+    found, expected = both_ways(calibrated(60_000), sections="reliability", resamples=0)
+    assert value(found, "sweep_error") == pytest.approx(value(expected, "sweep_error"), abs=1e-6)
+
+
+def test_mcbs_lower_limit_allows_for_the_steps_that_ties_hide(monkeypatch):
+    """Far from calibration, the limit rests on the number of steps in the fit, and a coarse grid hides many."""
+    monkeypatch.setattr(cells, "MOST_REFINED", 1 / 32)
+    rows = calibrated(60_000)
+    rows["risk"] = rows["risk"] ** 1.1
+    ours, theirs = (estimate(report, "mcb_log") for report in both_ways(rows, sections="reliability", resamples=200))
+    assert ours["value"] - ours["low"] == pytest.approx(theirs["value"] - theirs["low"], rel=0.06)
+
+
 def test_mcb_after_a_smooth_map_has_what_ties_still_hide(monkeypatch):
     monkeypatch.setattr(cells, "MOST_REFINED", 1 / 32)
     rows = calibrated(60_000) | {"split": np.resize(["calibration", "test"], 60_000)}

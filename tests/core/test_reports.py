@@ -55,14 +55,16 @@ def test_a_binary_report_holds_every_metric_and_a_floor_for_each_error():
     assert all(estimate(report, key)["noise_floor"] > 0 for key in errors.split())
 
 
-@pytest.mark.parametrize("centre", [-1, -4])
-def test_the_noise_floor_of_mcb_is_its_mean_over_redrawn_outcomes(centre):
+@pytest.mark.parametrize(("centre", "decimals"), [(-1, 16), (-4, 16), (-1, 2)])
+def test_the_noise_floor_of_mcb_is_its_mean_over_redrawn_outcomes(centre, decimals):
     """By SciPy, on every row. Without what cells hide, the floor is a sixth too low."""
     random = np.random.default_rng(0)
-    p = np.sort(expit(random.normal(centre, 1.3, 3000)))
+    p = np.sort(expit(random.normal(centre, 1.3, 3000))).round(decimals).clip(1e-9, 1 - 1e-9)
     outcomes = (random.random((4000, len(p))) < p).astype(float)
-    fits = np.array([isotonic_regression(y).x for y in outcomes])
-    report = summary({"y": outcomes[0], "p": p}, sections="reliability", resamples=10_000)
+    starts, rows = np.unique(p, return_index=True, return_counts=True)[1:]
+    rates = np.add.reduceat(outcomes, starts, axis=1) / rows
+    fits = np.array([isotonic_regression(rate, weights=rows).x for rate in rates]).repeat(rows, axis=1)
+    report = summary({"y": outcomes[0], "p": p}, sections="reliability", resamples=10_000, repeats="ignore")
     brier = np.mean((p - outcomes) ** 2 - (fits - outcomes) ** 2)
     log_loss = np.mean(np.log(np.where(outcomes, fits / p, (1 - fits) / (1 - p))))
     assert estimate(report, "mcb")["noise_floor"] == pytest.approx(brier, rel=0.03)
