@@ -29,9 +29,9 @@ const unheard = [];
 /** @type {(message: any) => unknown} */
 let hear = (message) => unheard.push(message);
 
-let rested = () => {};
-/** Keeping the app for offline use would take the processor from its start, so it waits for the worker's first rest. */
-const firstRest = new Promise((resolve) => (rested = () => resolve(undefined)));
+let pythonStarted = () => {};
+/** Keeping the app for offline use would take the processor from Python's start, so it waits for this. */
+const ready = new Promise((resolve) => (pythonStarted = () => resolve(undefined)));
 
 // Only a worker made from a data: URL both starts from disk and inherits the page's security policy.
 const STARTER = "data:text/javascript,onmessage=e=>new Function(e.data)()";
@@ -40,7 +40,7 @@ const STARTER = "data:text/javascript,onmessage=e=>new Function(e.data)()";
 async function launch() {
   const started = new Worker(STARTER, { type: "module" });
   started.onmessage = ({ data }) => {
-    if (data.kind === "idle") rested();
+    if (data.kind === "ready") pythonStarted();
     if (data.kind === "file") save(data.name, data.content);
     else if (data.kind === "read") readFor(started, data);
     else hear(data);
@@ -141,5 +141,5 @@ element("show-licences").addEventListener("click", showLicences);
 if (isOneFile()) element("one-file").remove();
 else if (location.protocol !== "file:") {
   element("one-file").addEventListener("click", saveOfflineCopy);
-  firstRest.then(keepForOffline);
+  ready.then(keepForOffline);
 }

@@ -28,7 +28,7 @@ from .meaning import Meaning
 from .recipe import Recipe
 from .stacks import Stack, read_stack, unstack
 from .strata import read_strata
-from .units import has_numeric_ids, is_frequency, read_event_counts, read_ids, read_weights
+from .units import has_numeric_ids, is_frequency, read_event_counts, read_ids, read_weights, refuse_weighted_trials
 
 IGNORE_SPLIT = Fix("Ignore the split and use every row", {"split": OFF})
 
@@ -198,10 +198,7 @@ def _leave_out_unusable(table: Table, settings: Reading, ledger: Ledger) -> tupl
     """Leaves out rows with missing values or no weight. Returns the weights, and the events if they are counted."""
     assert settings.label
     trials, weighted, predicted = (settings.column(key) for key in ("trials", "weight", "predicted"))
-    if trials and weighted:
-        raise InputError(
-            "Counts of trials cannot be weighted too.", Fix("No weights", {"weight": OFF}), setting="weight"
-        )
+    refuse_weighted_trials(settings)
     counted_by = trials or weighted
     if settings.mode == "multilabel":
         unknown = read_labels(table, settings.label).codes < 0

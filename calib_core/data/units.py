@@ -6,7 +6,7 @@ from calib_core.errors import Fix, InputError, quoted
 from calib_core.numerics.arrays import Bools, Floats, Ints
 from calib_core.roles import vocabulary
 from calib_core.roles.profile import Profile, profiles
-from calib_core.settings import Reading
+from calib_core.settings import OFF, Reading
 from calib_core.sources.cells import MISSING
 from calib_core.sources.limits import MOST_TOTAL_COUNT, refuse_above
 from calib_core.sources.table import Table
@@ -37,6 +37,12 @@ def read_weights(table: Table, name: str, frequency: bool, rows: Bools, *fixes: 
         )
         refuse_above(MOST_TOTAL_COUNT, float(np.nansum(values[rows])), f"cases counted in {quoted(name)}")
     return values
+
+
+def refuse_weighted_trials(settings: Reading) -> None:
+    if settings.column("trials") and settings.column("weight"):
+        fix = Fix("No weights", {"weight": OFF})
+        raise InputError("Counts of trials cannot be weighted too.", fix, setting="weight")
 
 
 def read_event_counts(table: Table, name: str, trials: Floats, rows: Bools) -> Floats:

@@ -14,15 +14,17 @@ ROWS_COMPARED = 10
 class CellWeights:
     """For each cell: its `rows`, the sum of their w² over the sum of their w, and the `place` of its predictions.
 
-    Cells with one place have the same range of predictions, and places rise with it.
+    Cells with one place have the same range of predictions, and places rise with it. A cell's weights lie between
+    2 to the power of its `octave` and twice that.
     """
 
     rows: Floats
     row_weight: Floats
     place: Ints
+    octave: Floats
 
     def take(self, cells: Ints) -> "CellWeights":
-        return CellWeights(self.rows[cells], self.row_weight[cells], self.place[cells])
+        return CellWeights(self.rows[cells], self.row_weight[cells], self.place[cells], self.octave[cells])
 
     def depend_on_outcome(self, y: Bools, weight: Floats) -> bool:
         """The permutation tests that single rows get, with the spread of the weights within each cell added."""
@@ -31,15 +33,16 @@ class CellWeights:
         block = np.unique(block, return_inverse=True)[1][self.place]
         total, events = np.bincount(block, rows), np.bincount(block, rows * y)
         mixing = ratio(events * (total - events), total * (total - 1), 0.0)
-        mean = ratio(weight, rows, 1.0)
-        within = np.clip(self.row_weight / mean - 1, 0, 1)
+        # The logarithm, made straight within each power of two, so that a cell's sums give its mean and variance.
+        mean = ratio(weight, rows, 1.0) / 2**self.octave
+        within = np.maximum(mean * (self.row_weight / 2**self.octave - mean), 0)
 
         def centred(values: Floats) -> Floats:
             return values - ratio(np.bincount(block, rows * values), total, 0.0)[block]
 
-        def differs(deviation: Floats) -> bool:
+        def differs(deviation: Floats, within: Floats | float) -> bool:
             variance = dot(mixing, np.bincount(block, rows * (deviation**2 + within)).astype(float))
             return variance > 1e-12 * rows.sum() and dot(rows * y, deviation) ** 2 > CLEAR_Z**2 * variance
 
-        size = centred(np.log(mean) - within / 2)
-        return differs(size) or differs(centred(np.abs(size)))
+        # A cell's mean strays less the more rows it has, so the spread is judged on what all its rows share.
+        return differs(centred(self.octave + mean), within) or differs(centred(np.abs(centred(self.octave))), 0.0)

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from calib_core.cache import cached
-from calib_core.numerics.arrays import Floats, dot, ratio
+from calib_core.numerics.arrays import Floats, Ints, dot, ratio, run_starts, running_total
 from calib_core.numerics.bins import mass_starts
+from calib_core.numerics.resampling import binomial_rates
 
 from .cells import Cells
 from .sample import Sample
@@ -66,6 +67,26 @@ def rows_behind_the_rate(sample: Sample) -> Floats:
     cell, size = Cells.whole(sample), len(sample.tally.p)
     rate, se = cell.rate[0], sample.mean_spread(np.zeros(size), np.ones(size)).se
     return np.minimum(cell.effective_rows, rate * (1 - rate) / se**2 if se > 1e-12 else math.inf)
+
+
+def redrawn_rows(
+    sample: Sample, cell_starts: Ints, generator: "np.random.Generator", draws: int
+) -> tuple[Floats, Floats, Floats, Ints]:
+    """Predictions; a calibrated model's weights and events there, draws by values; and where the cells now start."""
+    tally = sample.tally
+    p, weight, trials = tally.p, tally.w, tally.w
+    if tally.typical is not None:
+        values = Cells(sample, np.arange(len(p)))
+        return p, *values.redrawn(p, tally.w**2 / tally.v, generator, draws), cell_starts
+    if not sample.design.simple:
+        effective = ratio(tally.w**2, variance_factor(sample), 1.0)
+        whole_trials = np.diff(np.floor(running_total(effective) + 0.5))
+        kept = np.flatnonzero(whole_trials > 0) if whole_trials.any() else np.zeros(1, np.intp)
+        p, trials = p[kept], np.maximum(whole_trials[kept], 1)
+        weight = tally.w[kept] * trials / effective[kept]
+        cell_starts = run_starts(np.searchsorted(cell_starts, kept, "right"))
+    events = np.multiply(binomial_rates(generator, trials, p, draws).T, weight, order="C")
+    return p, np.broadcast_to(weight, events.shape), events, cell_starts
 
 
 def guarded_totals(sample: Sample) -> tuple[Floats, Floats]:

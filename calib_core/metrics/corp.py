@@ -54,6 +54,10 @@ def _gain_interval(sample: Sample, loss: Loss, value: float, rival: Floats, opti
     tally, fit, resampling = sample.tally, sample.isotonic_fit, options.resampling
     blocks = Cells(sample, fit.starts)
     floors = calibrated_miscalibration(sample, resampling)[loss]
+    if sample.values_behind is not None:
+        from .corp_hidden import hidden_gain_if_calibrated
+
+        floors = floors + hidden_gain_if_calibrated(sample)[loss]
     of_rival = loss(rival)
 
     def gains(rate: Floats) -> tuple[Floats, Floats]:

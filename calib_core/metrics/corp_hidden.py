@@ -16,7 +16,7 @@ from calib_core.numerics.isotonic import Blocks, pool_violators
 from .corp_noise import LOSSES, calibrated_loss, step_optimism
 from .scores import Loss
 
-DEALS = 16
+DEALS, CALIBRATED_DEALS = 16, 8
 # A walk from height a to height b touches 0 with probability exp(-2ab / variance): here, 1 in 400.
 REACH = 3.0
 # The most rows of one outcome that numpy will deal.
@@ -76,24 +76,43 @@ def _scores(fit: Blocks) -> Floats:
     )
 
 
-def _dealt(ties: Ties, fit: Blocks, generator: "np.random.Generator") -> Blocks:
+def _changes(ties: Ties, fit: Blocks, generator: "np.random.Generator") -> Floats:
+    """In the scores of the fit, in one deal."""
+    before = _scores(fit)
     while (chosen := ties.could_hold_a_step(fit)).any():
         ties = ties.halved(chosen, fit, generator)
         fit = ties.fit()
-    return fit
+    return _scores(fit) - before
+
+
+def _effective_rows(weight: Floats, squares: Floats) -> Ints:
+    return np.minimum(ratio(weight**2, squares, 0.0).round(), MOST_DEALT).astype(np.int64)
 
 
 @cached()
 def hidden_by_ties(sample: Sample) -> dict[Loss, Hidden]:
     """It is part of an estimate, so the seed does not change it."""
     assert sample.values_behind is not None
-    tally, fit, generator = sample.tally, sample.isotonic_fit, np.random.Generator(np.random.PCG64(0))
+    tally, generator = sample.tally, np.random.Generator(np.random.PCG64(0))
     weight, values = np.array([tally.w0, tally.w1]), np.add.reduceat(sample.values_behind, sample.starts)
-    rows = ratio(weight**2, np.array([tally.v0, tally.v1]), 0.0).round()
-    ties = Ties(weight, np.minimum(rows, MOST_DEALT).astype(np.int64), values)
-    changes = np.mean([_scores(_dealt(ties, fit, generator)) - _scores(fit) for _ in range(DEALS)], axis=0)
+    ties = Ties(weight, _effective_rows(weight, np.array([tally.v0, tally.v1])), values)
+    changes = np.mean([_changes(ties, sample.isotonic_fit, generator) for _ in range(DEALS)], axis=0) / tally.total
     row_weight = float(tally.v.sum()) / tally.total
     return {
-        loss: Hidden(-lost / tally.total, steps * row_weight / tally.total)
-        for loss, (lost, steps) in zip(LOSSES, changes.tolist(), strict=True)
+        loss: Hidden(-lost, steps * row_weight) for loss, (lost, steps) in zip(LOSSES, changes.tolist(), strict=True)
     }
+
+
+@cached()
+def hidden_gain_if_calibrated(sample: Sample) -> dict[Loss, float]:
+    """With outcomes redrawn from the predictions, for the noise floor."""
+    assert sample.values_behind is not None
+    tally, generator = sample.tally, np.random.Generator(np.random.PCG64(0))
+    trials, values = _effective_rows(tally.w, tally.v), np.add.reduceat(sample.values_behind, sample.starts)
+    gains = []
+    for _ in range(CALIBRATED_DEALS):
+        events = generator.binomial(trials, tally.p)
+        rows = np.array([trials - events, events])
+        ties = Ties(rows * (tally.w / trials), rows, values)
+        gains.append(-_changes(ties, ties.fit(), generator)[:, 0] / tally.total)
+    return dict(zip(LOSSES, np.mean(gains, axis=0).tolist(), strict=True))

@@ -6,9 +6,9 @@ import numpy as np
 
 from calib_core.cache import cached
 from calib_core.design.cells import Cells
-from calib_core.design.effective import smoothed_effective_rows
+from calib_core.design.effective import redrawn_rows, smoothed_effective_rows
 from calib_core.design.sample import Sample
-from calib_core.numerics.arrays import Floats, Ints, batches, distinct, dot, ratio, thinned
+from calib_core.numerics.arrays import Floats, Ints, batches, distinct, thinned
 from calib_core.numerics.bins import fine_starts
 from calib_core.numerics.isotonic import Blocks, pool_violators
 from calib_core.numerics.resampling import Resampling, Stream
@@ -19,8 +19,7 @@ LOSSES = (squared_loss, logarithmic_loss)
 BAND_POINTS = 90
 # Values refitted in one go: enough to hide Python's overhead, few enough to stay in cache.
 BATCH = 50_000
-# In standard deviations of a step: -ζ(1/2) / √(2π), from Siegmund (1979), Advances in Applied Probability 11:701.
-OVERSHOOT = 0.5826
+ROW_DRAW_BUDGET = 60_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,6 @@ class Band:
 class Refits:
     band: Band
     miscalibration: dict[Loss, Floats]
-    some_fits: Blocks
 
 
 def calibrated_loss(loss: Loss, rate: Floats) -> Floats:
@@ -87,7 +85,7 @@ def _redraw(cells: Cells, rate: Floats, resampling: Resampling) -> Refits:
     curves = np.concatenate([fit.fitted().reshape(-1, size)[:, shown] for fit in fits])
     low, high = resampling.limits(np.ascontiguousarray(curves.T))
     excess = _miscalibration(cells.p, weight, events, fits)
-    return Refits(Band(cells.p[shown], low, high), dict(zip(LOSSES, excess, strict=True)), fits[0])
+    return Refits(Band(cells.p[shown], low, high), dict(zip(LOSSES, excess, strict=True)))
 
 
 @cached()
@@ -109,38 +107,19 @@ def band(sample: Sample, kind: str, resampling: Resampling) -> Band:
 
 @cached()
 def calibrated_miscalibration(sample: Sample, resampling: Resampling) -> dict[Loss, Floats]:
-    """Draws of the MCB that a calibrated model would score on these predictions."""
-    refits = _if_calibrated(sample, resampling)
-    hidden = _hidden_by_cells(Cells(sample, _cell_starts(sample)), refits.some_fits)
-    return {loss: refits.miscalibration[loss] + gain for loss, gain in zip(LOSSES, hidden, strict=True)}
+    """Draws of the MCB that a calibrated model would score on these predictions.
 
-
-def _hidden_by_cells(cells: Cells, fits: Blocks) -> tuple[float, float]:
-    """Under each loss, what these fits to cells would gain on average, could they step between single predictions.
-
-    A fit passes the level u where the running total of y − u is lowest, and its gain is that depth summed over u, with
-    weight 2 or 1 / (u (1 − u)). A total that is only seen between cells misses its lowest point by a known amount.
+    Cells hide the finest steps of the fit. A few draws on the rows themselves, scored both as they
+    are and pooled, measure that shortfall, which hardly varies from draw to draw.
     """
-    size = len(cells.starts)
-    cell, rise = fits.starts[1:] % size, np.diff(fits.rate)
-    is_step = cell > 0
-    cell, rise, level = cell[is_step], rise[is_step], (fits.rate[1:] - rise / 2)[is_step]
-    rows, rate = smoothed_effective_rows(cells) * cells.drawn_per_effective_row, cells.as_drawn(cells.p)
-    values = np.clip(rows, 1, _values_in(cells))
-    # Single rows move the total by whole events. With this term, they miss what a walk of such steps does.
-    variance, lumpiness = rows * rate * (1 - rate), (rate - 0.5) ** 2
-    missed = OVERSHOOT * (np.sqrt(variance + lumpiness) - np.sqrt(variance / values + lumpiness))
-    missed *= cells.weight / rows * cells.drawn_per_effective_row
-    # The lowest point is likelier to lie in the larger of the cells on either side of a step.
-    at_boundary = ratio((missed * variance)[:-1] + (missed * variance)[1:], variance[:-1] + variance[1:], 0.0)
-    depth = rise * at_boundary[cell - 1] / fits.weight.sum()
-    return 2 * float(depth.sum()), dot(depth, ratio(1, level * (1 - level), 0.0))
-
-
-def _values_in(cells: Cells) -> Floats:
-    """As many equally common predictions as would be alike, so that a cell that is mostly one pile has about one."""
-    sample = cells.sample
-    squares = sample.tally.rows**2
-    if sample.values_behind is not None:
-        squares /= np.maximum(np.add.reduceat(sample.values_behind, sample.starts), 1)
-    return cells.rows**2 / cells.total(squares)
+    on_cells = _if_calibrated(sample, resampling).miscalibration
+    tally, cell_starts = sample.tally, _cell_starts(sample)
+    if len(cell_starts) == len(tally.p):
+        return on_cells
+    draws = int(np.clip(ROW_DRAW_BUDGET // len(tally.p), 2, 40))
+    p, weight, events, cell_starts = redrawn_rows(sample, cell_starts, resampling.generator(Stream.REDRAWN_ROWS), draws)
+    pooled, pooled_events = (np.add.reduceat(values, cell_starts, 1) for values in (weight, events))
+    pooled_p = np.add.reduceat(weight.mean(axis=0) * p, cell_starts) / pooled.mean(axis=0)
+    on_rows = _miscalibration(p, weight, events, _refit(weight, events))
+    shortfall = on_rows - _miscalibration(pooled_p, pooled, pooled_events, _refit(pooled, pooled_events))
+    return {loss: on_cells[loss] + max(missed, 0) for loss, missed in zip(LOSSES, shortfall.mean(axis=1), strict=True)}

@@ -22,6 +22,7 @@ class Stream(IntEnum):
     CALIBRATED_GAPS = 3
     BIN_RATES = 4
     BANDS = 5
+    REDRAWN_ROWS = 6
     TESTS = 7
     FOLDS = 8
 

@@ -76,6 +76,7 @@ class DelimitedTable(Table):
         """Where the rows end. Spreadsheets and SQL shells leave totals and notes below them."""
         stop = len(self.text)
         for _ in range(50):
+            stop = self._before_blank_lines(stop)
             begin = max(self.text.rfind("\n", self.start, stop - 1) + 1, self.start)
             line = self.text[begin:stop].strip(self.delimiter + " \n")
             if begin >= stop or (line and not self._is_note(line, begin)):
@@ -84,6 +85,14 @@ class DelimitedTable(Table):
                 self.notices.append(Notice("info", f"A line below the rows was not read as data: {quoted(line)}."))
             stop = begin
         return stop
+
+    def _before_blank_lines(self, stop: int) -> int:
+        """A spreadsheet can leave a million of them, so they are passed a stretch at a time."""
+        for end in range(stop, self.start, -CHUNK_CHARACTERS):
+            begin = max(end - CHUNK_CHARACTERS, self.start)
+            if filled := len(self.text[begin:end].rstrip(self.delimiter + " \n")):
+                return min(self._after_line(begin + filled), stop)
+        return min(self.start, stop)
 
     def _is_note(self, line: str, begin: int) -> bool:
         if line.count('"') % 2:
@@ -121,8 +130,9 @@ class DelimitedTable(Table):
             end = min(self._outside_quotes(end, self.text.count('"', begin, end)), self.stop)
             stretch = self.text[begin:end]
             if not has_quotes:
-                # Only the last are kept, and some of those may be blank.
-                stretch = "\n".join(stretch.split("\n")[-3 * RECORDS_PER_SPOT :])
+                # Only the last are kept, so the others need not be parsed.
+                filled = [line for line in stretch.split("\n") if line.strip(self.delimiter + " -+:|")]
+                stretch = "\n".join(filled[-RECORDS_PER_SPOT:])
             records = read_records(stretch, self.delimiter, 4000)
             whole = [record for record in records if not has_quotes or len(record.cells) >= len(self.names)]
             yield from whole[-RECORDS_PER_SPOT:]

@@ -80,7 +80,8 @@ def columns_of(name: str, values: Any) -> Iterator[Column]:
 def _of_series(name: str, series: Any) -> Iterator[Column]:
     import narwhals as nw
 
-    kind = series.dtype
+    # polars would take a name such as ^p.*$ for a pattern.
+    kind, series = series.dtype, series.alias("values")
     if isinstance(kind, nw.Struct) and {field.name for field in kind.fields} != SPARK_VECTOR:
         for field in kind.fields:
             yield from _of_series(f"{name}.{field.name}", series.struct.field(field.name))

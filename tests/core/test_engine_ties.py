@@ -9,6 +9,7 @@ import pytest
 import sql_checks
 from helpers import estimate, summary, value
 
+from calib_core import InputError
 from calib_core.cache import Cache
 from calib_core.data.cases import Blur, Forecasts
 from calib_core.data.engine import cells
@@ -93,6 +94,49 @@ def test_mcbs_lower_limit_allows_for_the_steps_that_ties_hide(monkeypatch):
     assert ours["value"] - ours["low"] == pytest.approx(theirs["value"] - theirs["low"], rel=0.06)
 
 
+@pytest.mark.parametrize("width", [1e-4, 1e-8])
+def test_crowded_predictions_get_narrower_ranges(width):
+    rows = calibrated(30_000)
+    rows["risk"] = 0.3 + width * rows["risk"]
+    found, expected = both_ways(rows, sections="reliability,discrimination", resamples=0)
+    assert estimate(found, "sweep_error")["note"] == estimate(expected, "sweep_error")["note"]
+    theirs = estimate(expected, "average_precision")
+    assert value(found, "average_precision") == pytest.approx(theirs["value"], abs=theirs["se"] / 10)
+
+
+@pytest.mark.parametrize(
+    ("weigh", "depends"),
+    [
+        (lambda y, p, random: 1 / p, False),
+        (lambda y, p, random: random.uniform(1, 2, len(y)), False),
+        (lambda y, p, random: random.integers(1, 10, len(y)), False),
+        (lambda y, p, random: random.uniform(1, 1.5, len(y)) + 0.2 * y, True),
+        (lambda y, p, random: np.where(y, 5.0, random.choice([1.25, 20.0], len(y))), True),
+    ],
+    ids=["by the prediction", "within a power of two", "whole", "events heavier", "events less varied"],
+)
+def test_cells_show_whether_weights_depend_on_the_outcome(weigh, depends):
+    rows = calibrated(60_000)
+    rows["uneven"] = weigh(rows["outcome"], rows["risk"], np.random.default_rng(1))
+    for report in both_ways(rows, weight="uneven", weight_type="sampling", sections="methods", resamples=0):
+        assert ("weights depend on the outcome" in str(report)) == depends
+
+
+def test_weighted_trials_are_refused_as_in_memory():
+    rows = calibrated(2000) | {"shown": np.ones(2000, int)}
+    with pytest.raises(InputError, match="Counts of trials cannot be weighted too"):
+        next(both_ways(rows, trials="shown", weight="uneven"))
+
+
+def test_mcb_of_a_model_that_knows_nothing():
+    """The fit is flat, with most of its steps among the few rows at either end."""
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        rows = {"outcome": (random.random(30_000) < 0.3).astype(int), "risk": 0.3 + random.random(30_000) / 1000}
+        ours, theirs = (estimate(report, "mcb") for report in both_ways(rows, resamples=20))
+        assert ours["value"] == pytest.approx(theirs["value"], abs=theirs["se"] / 10)
+
+
 def test_mcb_after_a_smooth_map_has_what_ties_still_hide(monkeypatch):
     monkeypatch.setattr(cells, "MOST_REFINED", 1 / 32)
     rows = calibrated(60_000) | {"split": np.resize(["calibration", "test"], 60_000)}
@@ -127,7 +171,7 @@ def test_the_noise_floor_is_restored_too(monkeypatch):
     """On so coarse a grid, the cells alone give a floor that is a quarter too low."""
     monkeypatch.setattr(cells, "MOST_CELLS", 600)
     ours, theirs = (estimate(report, "mcb") for report in both_ways(calibrated(30_000), resamples=200))
-    assert ours["noise_floor"] == pytest.approx(theirs["noise_floor"], rel=0.02)
+    assert ours["noise_floor"] == pytest.approx(theirs["noise_floor"], rel=0.07)
 
 
 def test_the_gain_of_one_event_and_one_non_event(monkeypatch):

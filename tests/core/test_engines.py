@@ -114,6 +114,7 @@ def test_a_longer_table_gets_a_finer_grid_which_average_precision_needs(monkeypa
 
 
 def test_large_strata_share_their_values(monkeypatch):
+    monkeypatch.setattr(cells, "LEAST_REFINED_IN_GROUPS", 1)
     monkeypatch.setattr(settling, "LARGE_STRATUM", 1000)
     shared = run(in_duckdb(GAPS), label="outcome", models="risk", group="site").study.models[0].sample
     monkeypatch.undo()
@@ -355,7 +356,8 @@ def test_text_that_is_no_number_is_never_taken_for_missing(tmp_path, monkeypatch
 
 
 @ENGINES
-def test_names_that_an_engine_could_take_for_code(engine):
-    names = {"outcome": "truth.class", "risk": '^.pred "1"; --$', "site": "*", "uneven": "key0", "times": "X0"}
+@pytest.mark.parametrize("site", ["*", "^s.*$"])
+def test_names_that_an_engine_could_take_for_code(engine, site):
+    names = {"outcome": "truth.class", "risk": '^.pred "1"; --$', "site": site, "uneven": "key0", "times": "X0"}
     rows = {name: DATA[key] for key, name in names.items()} | {"model.version": np.ones(len(DATA["risk"]))}
-    check_alike(engine(rows), rows, label="truth.class", models=[names["risk"]], group=["*"], weight="key0")
+    check_alike(engine(rows), rows, label="truth.class", models=[names["risk"]], group=[site], weight="key0")

@@ -51,3 +51,13 @@ def test_a_table_with_a_spare_category_is_read_in_one_pass(monkeypatch):
     lines = (f"{int(random.random() < p)},{p},{random.choice(['tea', 'milk', 'water'])}" for p in random.random(900))
     summary("\n".join(["y,p,drink", *lines]).encode())
     assert len(passes) == 1
+
+
+@pytest.mark.parametrize("blank", [",,", ""])
+@pytest.mark.parametrize("count", [100, 3000, 400_000])
+def test_blank_lines_do_not_hide_the_last_rows_from_the_guess(blank, count):
+    random = np.random.default_rng(0)
+    parts = ["train"] * 4880 + ["test"] * 120
+    lines = [f"{int(random.random() < p)},{p},{part}" for p, part in zip(random.random(5000), parts, strict=True)]
+    report = summary("\n".join(["y,p,part", *lines, *[blank] * count]).encode())
+    assert (report["settings"]["split"], report["input"]["rows_used"]) == ("part", 120)

@@ -20,7 +20,7 @@ from .lazy import LazyTable, NeedsRows
 
 MOST_CELLS, JOINT_CELLS = 4_000_000, 200_000
 COARSER, FEWEST_STEPS = 4, 8
-ROWS_ON_USUAL_GRID, MOST_REFINED = 10_000, 32
+ROWS_ON_USUAL_GRID, LEAST_REFINED_IN_GROUPS, MOST_REFINED = 10_000, 4, 32
 CHANGED = "The table gave other rows from one query to the next. Stop it changing, or make a copy to analyse."
 
 
@@ -93,10 +93,11 @@ def count_cells(lazy: LazyTable, inputs: Inputs, size: int) -> Counts:
     return Counts(models, None if joint is None else _joint(joint, strata[-1], len(models)), keys, faults, frames[0])
 
 
-def refined(inputs: Inputs, rows: int) -> Inputs:
+def refinement(inputs: Inputs, rows: int) -> int:
     """What ties hide from average precision and MCB grows with a range's width, so that shrinks as their errors do."""
-    times = min(2 ** max(math.ceil(math.log2(max(rows, 1) / ROWS_ON_USUAL_GRID) / 2), 0), MOST_REFINED)
-    return replace(inputs, grids=tuple(replace(grid, steps=grid.steps * times) for grid in inputs.grids))
+    times: int = 2 ** max(math.ceil(math.log2(max(rows, 1) / ROWS_ON_USUAL_GRID) / 2), 0)
+    # Cuts that a group or a period chooses for itself fall between ranges, so those are kept narrow.
+    return min(max(times, LEAST_REFINED_IN_GROUPS) if len(inputs.keys) > 1 else times, MOST_REFINED)
 
 
 def _of_model(inputs: Inputs, number: int, grid: Grid) -> nw.LazyFrame[Any]:

@@ -15,6 +15,7 @@ ALLOWED = {"probability": (0, 1), "percent": (0, 100), "log": (-math.inf, 0), "s
 SMALLEST = 1e-300
 # Predictions whose logits vary less than this get a finer grid, up to this many times.
 USUAL_SPREAD, MOST_REFINED = 0.5, 16
+MOST_STEPS_IN_32_BITS = 2**20
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,9 @@ class Grid:
             # The next number up ends a range that holds the quantile alone.
             edges = [edge for quantile in self.quantiles for edge in (quantile, math.nextafter(quantile, math.inf))]
             terms.append(rank_among(written.cast(nw.Float64), edges))
-        return frame.with_columns(_total(terms).cast(nw.Int32).alias(place))
+        return frame.with_columns(
+            _total(terms).cast(nw.Int32 if self.steps <= MOST_STEPS_IN_32_BITS else nw.Int64).alias(place)
+        )
 
     def _side(self, written: nw.Expr, p: nw.Expr, edge: nw.Expr) -> nw.Expr:
         """0 below the edge, 1 on it and 2 above, so that a bin may be closed on either side."""

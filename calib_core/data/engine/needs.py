@@ -7,6 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from calib_core.data.interpretation import interpret
+from calib_core.data.units import refuse_weighted_trials
 from calib_core.design.repeats import FEWEST_DIVISIBLE_COUNTS, implied_ids
 from calib_core.design.sample import Sample
 from calib_core.design.weights import Design
@@ -37,6 +38,7 @@ def check_settings(settings: Settings) -> None:
             raise NeedsRows(f"the setting {key} ({listed(map(quoted, named), 3)}) needs single rows", fix, setting=key)
     if settings.scale == "survival":
         raise NeedsRows("survival probabilities go with follow-up times, which need single rows", setting="scale")
+    refuse_weighted_trials(settings.reading)
     if settings.join is not None:
         raise NeedsRows("a second file is joined row by row; join it in the engine instead", setting="join")
     if settings.mode not in ("auto", "binary") and not settings.column("predicted"):

@@ -7,6 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from calib_core.data.cuts import STEPS
 from calib_core.data.interpretation import interpret
 from calib_core.errors import InputError
 from calib_core.numerics.arrays import Bools, Floats, running_total
@@ -16,11 +17,11 @@ from calib_core.sources.frame import read_frame
 from .grid import rank_among
 from .inputs import Inputs, Reader
 from .narrowing import evaluated_rows
-from .sweep import Ranges, sweep_shares
+from .ranges import Ranges, crowding, end_shares
+from .sweep import sweep_shares
 
 TENTHS = 10
-# Each edge makes the engine's query longer.
-MOST_BINS = 100
+MOST_SURVEYS, MOST_STEPS = 4, 2**40
 # A share that is reached exactly must be so in every engine, however it rounds.
 SLACK = 1e-11
 
@@ -34,20 +35,30 @@ class Survey:
     mirrored: nw.Expr
 
 
-def with_quantiles(reader: Reader, inputs: Inputs, settings: Settings) -> Inputs:
+def with_quantiles(reader: Reader, inputs: Inputs, settings: Settings, refinement: int) -> Inputs:
     """The prediction at each quantile gets a range of its own, so a cut can fall on either side, as among rows.
 
     To sort every prediction would be slow. One pass finds the ranges that hold a quantile, and the next looks inside.
+    If the first finds the predictions crowded, it is made again on narrower ranges.
     """
+    inputs = replace(inputs, grids=tuple(replace(grid, steps=grid.steps * refinement) for grid in inputs.grids))
     if settings.scale == "score":
         return inputs
-    counts = {TENTHS, settings.bins} if settings.binning == "equal_mass" and settings.bins <= MOST_BINS else {TENTHS}
+    counts = {TENTHS, settings.bins} if settings.binning == "equal_mass" else {TENTHS}
     fixed = {part / count for count in counts for part in range(1, count)}
     rows, grids = evaluated_rows(reader, inputs, settings), []
     for number, grid in enumerate(inputs.grids):
-        placed = grid.placed(rows, number)
-        if survey := _survey(reader, inputs, settings, placed, number):
-            shares = sorted(fixed | sweep_shares(survey.ranges))
+        survey = _survey(reader, inputs, settings, grid.placed(rows, number), number)
+        for _ in range(MOST_SURVEYS - 1):
+            if not survey or (times := min(crowding(survey.ranges, STEPS * refinement), MOST_STEPS / grid.steps)) < 2:
+                break
+            grid = replace(grid, steps=grid.steps * times)
+            survey = _survey(reader, inputs, settings, grid.placed(rows, number), number)
+        if survey:
+            shares, placed = (
+                sorted(fixed | sweep_shares(survey.ranges) | end_shares(survey.ranges)),
+                grid.placed(rows, number),
+            )
             grid = replace(grid, quantiles=_at_shares(reader, inputs, placed, number, survey, shares))
         grids.append(grid)
     return replace(inputs, grids=tuple(grids))

@@ -20,7 +20,7 @@ from calib_core.sources.table import Table, Texts
 
 from . import needs
 from .cell_table import CellTable
-from .cells import Counts, count_cells, refined
+from .cells import Counts, count_cells, refinement
 from .coupling import Pieces, coupled
 from .inputs import FAULTY, Inputs, Reader, inputs_of
 from .lazy import EngineError, LazyTable, NeedsRows
@@ -68,7 +68,7 @@ def reduce_table(lazy: LazyTable, sample: Table, settings: Settings) -> Steps[Re
         size = lazy.rows_up_to(limits.MOST_ROWS + 1)
         # Beyond the row limit, the engine's time matters more than the last digits.
         if size <= limits.MOST_ROWS:
-            inputs = with_quantiles(reader, refined(inputs, size), settings)
+            inputs = with_quantiles(reader, inputs, settings, refinement(inputs, size))
         counts = count_cells(lazy, inputs, size)
     except EngineError as error:
         if not reader.has_text_numbers:
@@ -159,12 +159,14 @@ class _Layout:
         return Lines(cells.grid, groups[self.stratum[rows]], cells.place[cell], happened, mass, squares, *ranges)
 
     def designs(self) -> dict[str, Design]:
-        found = {}
+        if not self.inputs.is_sampled:
+            return {}
+        found, kind = {}, self.counts.keys["kind"].as_numbers(None).values[self.stratum]
         for name, cells, pieces in zip(self.models, self.counts.models, self.pieces, strict=True):
             place = np.unique(cells.place, return_inverse=True)[1]
-            weights = CellWeights(pieces.rows, (cells.squares / cells.mass)[pieces.cell], place[pieces.cell])
+            weights = CellWeights(pieces.rows, (cells.squares / cells.mass)[pieces.cell], place[pieces.cell], kind)
             found[name] = Design(len(pieces.mass), pieces.mass, cells=weights)
-        return found if self.inputs.is_sampled else {}
+        return found
 
     def values(self) -> dict[str, Floats]:
         return {

@@ -4,26 +4,17 @@ It adds bins until a rate falls below the one before. Where two rates are nearly
 straddles an edge decide that, and with it the number of bins.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from calib_core.numerics.arrays import Bools, Floats, Ints, running_total
+from calib_core.numerics.arrays import Floats, Ints, running_total
 from calib_core.numerics.bins import MOST_BINS, mass_starts
+
+from .ranges import Ranges
 
 # Each edge makes the engine's query longer.
 MOST_SHARES = 500
 # In standard deviations of a range's events. A part of it strays further from its share once in 1,500 ranges.
 REACH = 2.0
-
-
-@dataclass(frozen=True, eq=False)
-class Ranges:
-    """In rising order. `mass` and `squares` have non-events, then events. One that `is_blurred` has several values."""
-
-    mass: Floats
-    squares: Floats
-    is_blurred: Bools
 
 
 def sweep_shares(ranges: Ranges) -> set[float]:
