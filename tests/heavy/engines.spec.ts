@@ -104,7 +104,7 @@ for (const [name, engine] of Object.entries(ENGINES)) {
       expect(await journey.values("auc")).toEqual(peer("nhanes_cholesterol", { metric: "auc", weighted: true }));
 
       const tabs = await stock.texts("[role=tab]");
-      expect(tabs).toHaveLength(9);
+      expect(tabs.join(" ")).toBe("Data Summary Reliability Discrimination Centres Subgroups Search Comparison Recalibration Decisions Methods");
       for (const tab of tabs) {
         await journey.after(() => stock.click(`#tab-${tab.toLowerCase()}`));
         await journey.expectChartsDrawn();

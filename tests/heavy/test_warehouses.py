@@ -6,7 +6,7 @@ import pytest
 import servers
 import sql_checks
 from engine_checks import check_alike, cohort, with_gaps
-from helpers import notices, summary
+from helpers import estimate, notices, summary
 from pyarrow import parquet
 
 # PySpark leaves sockets for the garbage collector to close.
@@ -87,6 +87,13 @@ def in_spark(spark, rows, folder):
 )
 def test_a_spark_table_gives_the_report_of_its_rows(spark, tmp_path, settings):
     check_alike(in_spark(spark, GAPS, tmp_path), GAPS, **settings)
+
+
+def test_spark_cuts_at_hundreds_of_quantiles(spark, tmp_path):
+    rows = {name: DATA[name] for name in ("outcome", "risk")}
+    settings = {"binning": "equal_mass", "bins": 500, "sections": "reliability"}
+    found, expected = check_alike(in_spark(spark, rows, tmp_path), rows, **settings)
+    assert estimate(found, "sweep_error")["note"] == estimate(expected, "sweep_error")["note"]
 
 
 def test_spark_reads_narrow_floats_times_text_trials_and_ids(spark, tmp_path):
