@@ -12,6 +12,7 @@ from calib_core.design.spread import mean_of_independent
 from calib_core.errors import Undefined
 from calib_core.metrics import METRICS, Measure, Options, Resampling, paired
 from calib_core.metrics.base import Interval, Point, finished, logit_wald
+from calib_core.numerics.arrays import Floats
 
 from .held_out import Trial, sorted_rows
 
@@ -77,9 +78,14 @@ def _mean_auc(scored: Scored, parts: Sequence[Scored], options: Options) -> Meas
     return finished(compute, METRICS["auc"].term, options, scored.design, scored.leading.rarer_rows)
 
 
+@cached(keep=2, unless=lambda before: len(before.judged.predictions) > 1 and before.is_bulky)
+def _losses_before(before: Trial, key: str) -> Floats:
+    return before.losses(key)
+
+
 @cached()
 def loss_change(trial: Trial, before: Trial, key: str, rarer_rows: float, resampling: Resampling) -> Measure:
-    change, options = trial.losses(key) - before.losses(key), Options(resampling=resampling)
+    change, options = trial.losses(key) - _losses_before(before, key), Options(resampling=resampling)
     return paired.mean_difference(METRICS[key].term, change, trial.judged.design, rarer_rows, options)
 
 

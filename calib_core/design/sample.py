@@ -29,6 +29,7 @@ from .spread import Spread
 from .weights import FEWEST_IDS, Design
 
 SEVERAL_ROWS, MANY_EXPECTED = 3, 10
+MOST_OF_THE_ROWS = 0.75
 
 
 class Scored(Protocol):
@@ -124,7 +125,10 @@ class Sample:
         return self, rival, design
 
     def where(self, chosen: Bools) -> "Sample":
-        return self.take(np.flatnonzero(chosen[self.source]))
+        """Where they are most of the rows, as those to fit on are, their weights need no test of their own."""
+        part = self.take(np.flatnonzero(chosen[self.source]))
+        is_most = len(part.p) >= MOST_OF_THE_ROWS * len(self.p)
+        return replace(part, weights_ignore_outcome=is_most and self.outcome_weights is None)
 
     def take(self, rows: Ints) -> "Sample":
         """`rows` must rise, so that nothing is sorted again."""

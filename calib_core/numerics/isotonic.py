@@ -1,5 +1,6 @@
 """Isotonic regression by pooling adjacent violators, for one series or many at once."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from .arrays import Bools, Floats, Ints, batches, distinct, run_lengths, running_total
 
 # Passes that pool all violators at once are fast, but some orders need one pass per value.
-WORK_PER_VALUE = 24
+WORK_PER_VALUE = 8
 SAME_RATE = 1e-14
 
 
@@ -48,7 +49,7 @@ def pool_violators(weight: Floats, events: Floats, series_length: int = 0) -> Bl
         position, mass, hits, ends = position[kept], mass[kept], hits[kept], kept.searchsorted(ends)
         work += len(position) + 100
         if work > WORK_PER_VALUE * size + 5000:
-            position = position[_lower_hull(mass.tolist(), hits.tolist(), set(ends.tolist()))]
+            position = position[_lower_hull(mass, hits, ends)]
             break
     return _blocks(position[:-1], weight, events, series_length or size)
 
@@ -75,13 +76,26 @@ def _rises(mass: Floats, hits: Floats) -> Bools:
     return rises
 
 
-def _lower_hull(x: list[float], y: list[float], ends: set[int]) -> list[int]:
-    hull = [0]
-    for new in range(1, len(x)):
-        while (last := hull[-1]) not in ends:
-            before = hull[-2]
-            if (y[last] - y[before]) * (x[new] - x[last]) < (y[new] - y[last]) * (x[last] - x[before]):
-                break
-            hull.pop()
-        hull.append(new)
+def _lower_hull(mass: Floats, hits: Floats, ends: Ints) -> list[int]:
+    """The boundaries that remain, found one at a time. Stretches that already rise are passed in one step."""
+    x, y, series_ends = mass.tolist(), hits.tolist(), set(ends.tolist())
+    rises = _rises(mass, hits)
+    rises[ends] = False
+    stops, hull, floor, new = np.flatnonzero(~rises).tolist(), [0], 0, 1
+
+    def is_pooled(place: int) -> bool:
+        before, last = hull[place - 1], hull[place]
+        return bool((y[last] - y[before]) * (x[new] - x[last]) >= (y[new] - y[last]) * (x[last] - x[before]))
+
+    while new < len(x):
+        top = len(hull) - 1
+        if top > floor and is_pooled(top):
+            # It is often just the one. Otherwise the first to go is found by halves.
+            goes_further = top - 1 > floor and is_pooled(top - 1)
+            del hull[bisect_left(range(top), True, floor + 1, top - 1, key=is_pooled) if goes_further else top :]
+        last = stops[bisect_left(stops, new)] if hull[-1] == new - 1 else new
+        hull.extend(range(new, last + 1))
+        if last in series_ends:
+            floor = len(hull) - 1
+        new = last + 1
     return hull

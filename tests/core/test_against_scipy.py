@@ -7,6 +7,7 @@ from scipy import optimize, special, stats
 
 from calib_core import metrics, recalibrators
 from calib_core.design.checks import checked_rows
+from calib_core.numerics import isotonic
 from calib_core.numerics import special as ours
 from calib_core.numerics.bins import mass_starts
 from calib_core.numerics.isotonic import pool_violators
@@ -136,3 +137,17 @@ def test_uneven_weights_never_part_a_step_of_one_rate():
     rate = np.repeat([1 / 3, 1], 200)
     assert pool_violators(weight, weight * rate).starts.tolist() == [0, 200]
     assert pool_violators(weight, weight * rate, 100).starts.tolist() == [0, 100, 200, 300]
+
+
+@pytest.mark.parametrize("series", [1, 4])
+@pytest.mark.parametrize("seed", range(5))
+def test_pooling_one_boundary_at_a_time(monkeypatch, seed, series):
+    """Long rising stretches, with some noise and a few heavy values that pool far back or far ahead."""
+    monkeypatch.setattr(isotonic, "WORK_PER_VALUE", -100)
+    random = np.random.default_rng(seed)
+    rate, weight = np.tile(np.linspace(0.1, 0.9, 500), series), random.uniform(0.5, 2, 500 * series)
+    odd = random.integers(0, len(rate), 3 * 4**seed)
+    rate[odd], weight[odd[:3]] = random.random(len(odd)), 300
+    parts = zip(np.split(rate, series), np.split(weight, series), strict=True)
+    expected = np.concatenate([optimize.isotonic_regression(y, weights=w).x for y, w in parts])
+    assert pool_violators(weight, weight * rate, 500).fitted() == pytest.approx(expected, abs=1e-10)
