@@ -104,9 +104,8 @@ class Grid:
             # The next number up ends a range that holds the quantile alone.
             edges = [edge for quantile in self.quantiles for edge in (quantile, math.nextafter(quantile, math.inf))]
             terms.append(rank_among(written.cast(nw.Float64), edges))
-        return frame.with_columns(
-            _total(terms).cast(nw.Int32 if self.steps <= MOST_STEPS_IN_32_BITS else nw.Int64).alias(place)
-        )
+        kind = nw.Int32 if self.steps <= MOST_STEPS_IN_32_BITS else nw.Int64
+        return frame.with_columns(_total(terms).cast(kind).alias(place))
 
     def _side(self, written: nw.Expr, p: nw.Expr, edge: nw.Expr) -> nw.Expr:
         """0 below the edge, 1 on it and 2 above, so that a bin may be closed on either side."""

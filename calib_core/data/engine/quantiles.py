@@ -55,10 +55,8 @@ def with_quantiles(reader: Reader, inputs: Inputs, settings: Settings, refinemen
             grid = replace(grid, steps=grid.steps * times)
             survey = _survey(reader, inputs, settings, grid.placed(rows, number), number)
         if survey:
-            shares, placed = (
-                sorted(fixed | sweep_shares(survey.ranges) | end_shares(survey.ranges)),
-                grid.placed(rows, number),
-            )
+            shares = sorted(fixed | sweep_shares(survey.ranges) | end_shares(survey.ranges))
+            placed = grid.placed(rows, number)
             grid = replace(grid, quantiles=_at_shares(reader, inputs, placed, number, survey, shares))
         grids.append(grid)
     return replace(inputs, grids=tuple(grids))
