@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from calib_core.numerics.arrays import Floats, Ints, rising_order, rows_by_code, run_starts
+from calib_core.numerics.arrays import Floats, Ints, rising_order, rows_by_code, run_starts, running_total
 from calib_core.numerics.resampling import Resampling, Stream, binomial_rates
 
 from .weights import Design
@@ -36,23 +36,41 @@ def _dealt(strata: Ints, count: int, generator: "np.random.Generator") -> Ints:
     return fold
 
 
-def _shared_out(cases: Floats, count: int, generator: "np.random.Generator") -> Floats:
-    """Each row's cases in each fold. Not numpy's multinomial, whose draws differ between its releases."""
-    pieces, left = np.zeros((len(cases), count)), cases.copy()
-    for fold in range(count - 1):
-        rows = np.flatnonzero(left)
-        shares = binomial_rates(generator, left[rows], np.full(len(rows), 1 / (count - fold)), 1)[:, 0]
-        pieces[rows, fold] = (shares * left[rows]).round()
-        left -= pieces[:, fold]
-    pieces[:, -1] = left
+def _picked_evenly(cases: Floats, wanted: float, generator: "np.random.Generator") -> Floats:
+    """How many of each row's cases are met by `wanted` equal strides from a random start."""
+    return np.diff(np.floor(running_total(cases) * (wanted / max(cases.sum(), 1)) + generator.random()))
+
+
+def _drawn(cases: Floats, wanted: float, generator: "np.random.Generator") -> Floats:
+    """Each row's part of `wanted` random cases. Not numpy's hypergeometric, whose draws differ between its releases."""
+    drawn, rows = np.zeros(len(cases)), np.flatnonzero(cases)
+    chance = np.full(len(rows), wanted / max(cases.sum(), 1))
+    drawn[rows] = (binomial_rates(generator, cases[rows], chance, 1)[:, 0] * cases[rows]).round()
+    # Independent draws miss the total by about its root.
+    surplus = drawn.sum() - wanted
+    if surplus > 0:
+        return drawn - _picked_evenly(drawn, surplus, generator)
+    return drawn + _picked_evenly(cases - drawn, -surplus, generator)
+
+
+def _shared_out(y: Ints, cases: Floats, order: Ints, count: int, generator: "np.random.Generator") -> Floats:
+    """Each row's cases in each fold. A fold gets as many of each outcome as if they had been dealt in turn."""
+    pieces, dealt = np.empty((len(cases), count)), 0.0
+    for rows in np.split(order, run_starts(y[order])[1:]):
+        left = cases[rows]
+        turns = np.array([dealt, dealt + left.sum()])
+        for fold in range(count - 1):
+            before, after = np.ceil((turns - fold) / count)
+            pieces[rows, fold] = drawn = _drawn(left, after - before, generator)
+            left = left - drawn
+        pieces[rows, -1], dealt = left, turns[1]
     return pieces
 
 
-def _of_cells(design: Design, order: Ints, count: int, generator: "np.random.Generator") -> Folds:
+def _of_cells(y: Ints, design: Design, order: Ints, count: int, generator: "np.random.Generator") -> Folds:
     """Each cell's rows are shared out, and its weight with them."""
     cases = np.maximum(np.ceil(design.count), 1)
-    shares = np.empty((design.size, count))
-    shares[order] = _shared_out(cases[order], count, generator) / cases[order, None]
+    shares = _shared_out(y, cases, order, count, generator) / cases[:, None]
     kept = np.flatnonzero(shares)
     whole, share = design.take(kept // count), shares.ravel()[kept]
     assert whole.cells and whole.given_weight is not None
@@ -79,14 +97,13 @@ def assign_folds(y: Ints, p: Floats, design: Design, count: int, seed: int) -> F
     key = np.einsum("m,mi->i", np.sqrt(np.arange(1.0, len(p) + 1)), p)
     order = _ordered(y, key, design)
     if design.cells:
-        return _of_cells(design, order, count, generator)
+        return _of_cells(y, design, order, count, generator)
     if not design.frequency:
         fold = np.empty(len(y), np.int16)
         fold[order] = _dealt(y[order], count, generator)
         return Folds(fold, count, design)
     if design.total > MOST_EXPANDED:
-        pieces = np.empty((len(y), count))
-        pieces[order] = _shared_out(design.weight[order], count, generator)
+        pieces = _shared_out(y, design.weight, order, count, generator)
     else:
         cases = np.repeat(order, design.weight[order].astype(np.intp))
         pieces = np.bincount(cases * count + _dealt(y[cases], count, generator), minlength=len(y) * count).astype(float)

@@ -10,7 +10,8 @@ from calib_core import InputError, analyze
 from calib_core.design.folds import assign_folds
 from calib_core.design.weights import Design
 
-PINNED_FOLD_SIZES = [607857, 607639, 607622, 608745, 608940]
+# For each fold, the sum of the row numbers of its cases.
+PINNED_FOLDS = [8328, 8340, 8387, 8304, 8364]
 ALL_CASES = json.loads((CASES / "cases.json").read_text())
 
 
@@ -47,9 +48,9 @@ def fold_faults():
     """The browser has another release of numpy, and must deal large counts into the same folds."""
     counts = np.array([3e6, 4e4, 700, 90, 12, 1])
     folds = assign_folds(np.arange(6) % 2, np.linspace(0.1, 0.9, 6)[None], Design(6, counts, True), 5, 0)
-    sizes = np.bincount(folds.fold, folds.design.weight).tolist()
+    dealt = np.bincount(folds.fold, folds.design.weight * folds.rows).tolist()
     whole = np.bincount(folds.rows, folds.design.weight).tolist() == counts.tolist()
-    return [] if whole and sizes == PINNED_FOLD_SIZES else [f"folds of {sizes}"]
+    return [] if whole and dealt == PINNED_FOLDS else [f"folds of {dealt}"]
 
 
 def large_table_faults():

@@ -1,0 +1,61 @@
+"""Rows that stand for many cases are dealt into folds as the cases themselves would be."""
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+from engine_checks import cohort
+from helpers import run
+from scipy import stats
+
+from calib_core.analyses.recommendation import ContestOptions, contests
+from calib_core.design import folds
+from calib_core.design.weights import Design
+from calib_core.progress import finish
+
+
+def shared_out(y, cases, count=5, seed=0):
+    """Rows by folds."""
+    p = np.linspace(0.1, 0.9, len(y))[None]
+    dealt = folds.assign_folds(y, p, Design(len(y), cases.astype(float), True), count, seed)
+    pieces = np.zeros((len(y), count))
+    pieces[dealt.rows, dealt.fold] = dealt.design.weight
+    return pieces
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_large_counts_give_each_fold_the_outcomes_that_single_cases_do(monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    size, count = random.integers(4, 60), int(random.integers(2, 11))
+    y, cases = random.integers(0, 4, size), random.integers(1, 10 ** random.integers(1, 4), size)
+    one_by_one = shared_out(y, cases, count)
+    monkeypatch.setattr(folds, "MOST_EXPANDED", 0)
+    at_once = shared_out(y, cases, count)
+    assert at_once.min() >= 0
+    assert np.array_equal(at_once.sum(axis=1), cases)
+    for outcome in range(4):
+        assert np.array_equal(at_once[y == outcome].sum(axis=0), one_by_one[y == outcome].sum(axis=0))
+
+
+def test_a_few_events_among_a_trillion_cases_reach_every_fold():
+    y, cases = np.array([0, 0, 1, 1, 1]), np.array([6e11, 4e11 - 5, 2, 2, 1])
+    pieces = shared_out(y, cases)
+    assert pieces[y == 1].sum(axis=0).tolist() == [1] * 5
+    assert pieces.sum(axis=0).tolist() == [2e11] * 5
+
+
+def test_a_rows_part_of_each_fold_is_hypergeometric():
+    y, cases = np.zeros(4, int), np.array([2_000_000, 900_000, 100_000, 20])
+    pieces = np.array([shared_out(y, cases, seed=seed) for seed in range(400)])
+    law = stats.hypergeom(cases.sum(), cases[:, None], cases.sum() // 5)
+    assert np.abs((pieces.mean(axis=0) - law.mean()) / law.std()).max() < 4 / np.sqrt(400)
+    assert pieces.std(axis=0) / law.std() == pytest.approx(np.ones((4, 5)), abs=0.15)
+
+
+def test_an_engines_weighted_cells_are_stratified():
+    table = duckdb.connect().from_arrow(pa.table(cohort(3000)))
+    opened = run(table, label="outcome", models="risk", weight="uneven", group="none", recalibration="intercept")
+    plan = finish(contests(opened.study, ContestOptions.of(opened.settings)))[0].plan
+    for outcome in (0, 1):
+        rows = np.bincount(plan.folds.fold, plan.folds.design.count * (plan.judged.y == outcome))
+        assert np.ptp(rows.round(6)) <= 1
