@@ -110,7 +110,7 @@ def calibrated_miscalibration(sample: Sample, resampling: Resampling) -> dict[Lo
     """Draws of the MCB that a calibrated model would score on these predictions.
 
     Cells hide the finest steps of the fit. A few draws on the rows themselves, scored both as they
-    are and pooled, measure that shortfall, which hardly varies from draw to draw.
+    are and pooled, measure that shortfall, which varies by a few hundredths of the floor from draw to draw.
     """
     on_cells = _if_calibrated(sample, resampling).miscalibration
     tally, cell_starts = sample.tally, _cell_starts(sample)
