@@ -9,6 +9,7 @@ from calib_core import metrics, recalibrators
 from calib_core.design.checks import checked_rows
 from calib_core.numerics import isotonic
 from calib_core.numerics import special as ours
+from calib_core.numerics.arrays import running_total
 from calib_core.numerics.bins import mass_starts
 from calib_core.numerics.isotonic import pool_violators
 from calib_core.numerics.resampling import binomial_rates
@@ -151,3 +152,17 @@ def test_pooling_one_boundary_at_a_time(monkeypatch, seed, series):
     parts = zip(np.split(rate, series), np.split(weight, series), strict=True)
     expected = np.concatenate([optimize.isotonic_regression(y, weights=w).x for y, w in parts])
     assert pool_violators(weight, weight * rate, 500).fitted() == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_short_series_are_pooled_each_by_itself(seed):
+    """Some start above the end of the one before, and some end on a heavy value that pools back to their start."""
+    random = np.random.default_rng(seed)
+    rate = np.sort(random.random((200, 12)), axis=1) * 0.2 + random.uniform(0, 0.8, (200, 1))
+    weight = random.uniform(0.5, 2, rate.shape)
+    heavy = np.flatnonzero(random.random(200) < 0.5), random.integers(6, 12)
+    rate[heavy], weight[heavy] = 0, 300
+    expected = [optimize.isotonic_regression(y, weights=w) for y, w in zip(rate, weight, strict=True)]
+    bounds = np.arange(0, rate.size + 1, 12)
+    hull = isotonic._lower_hull(running_total(weight.ravel()), running_total((weight * rate).ravel()), bounds)
+    assert hull[:-1] == [12 * series + start for series, fit in enumerate(expected) for start in fit.blocks[:-1]]

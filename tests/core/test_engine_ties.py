@@ -13,6 +13,8 @@ from calib_core import InputError
 from calib_core.cache import Cache
 from calib_core.data.cases import Blur, Forecasts
 from calib_core.data.engine import cells
+from calib_core.data.engine.ranges import Ranges, crowding
+from calib_core.design.cell_weights import CellWeights
 from calib_core.design.sample import Sample
 from calib_core.design.weights import Design
 from calib_core.metrics import corp_hidden
@@ -104,6 +106,14 @@ def test_crowded_predictions_get_narrower_ranges(width):
     assert value(found, "average_precision") == pytest.approx(theirs["value"], abs=theirs["se"] / 10)
 
 
+@pytest.mark.parametrize(("ranges", "times"), [(10, 256), (1000, 4), (4000, 1)])
+def test_a_crowd_among_spread_predictions_cannot_multiply_the_ranges_without_limit(ranges, times):
+    """Half of the rows share a range, which asks for 512 / 2. There may be 10 × 512 ranges in all."""
+    mass = np.full((2, ranges), 100.0)
+    mass[:, 0] = 100 * (ranges - 1)
+    assert crowding(Ranges(mass, mass, np.ones(ranges, bool)), 512) == times
+
+
 @pytest.mark.parametrize(
     ("weigh", "depends"),
     [
@@ -120,6 +130,29 @@ def test_cells_show_whether_weights_depend_on_the_outcome(weigh, depends):
     rows["uneven"] = weigh(rows["outcome"], rows["risk"], np.random.default_rng(1))
     for report in both_ways(rows, weight="uneven", weight_type="sampling", sections="methods", resamples=0):
         assert ("weights depend on the outcome" in str(report)) == depends
+
+
+@pytest.mark.parametrize(
+    ("means", "variance", "depends"),
+    [
+        ((1.5, 1.53), 0.0, True),
+        ((1.5, 1.53), 0.08, False),
+        ((1.5, 1.62), 0.08, True),
+    ],
+)
+def test_a_gap_in_mean_weight_is_judged_against_the_spread_within_cells(means, variance, depends):
+    """With 200 rows of each outcome and a variance of 0.08, the gap has an error of 0.028."""
+    mean, rows = np.array(means), np.full(2, 200.0)
+    weights = CellWeights(rows, mean + variance / mean, np.zeros(2, int), np.zeros(2))
+    assert weights.depend_on_outcome(np.array([False, True]), rows * mean) == depends
+
+
+def test_heavier_events_are_seen_across_powers_of_two():
+    """They are heavier within each power, and more often in the higher one. The two must add up."""
+    y, octave = np.array([False, True] * 2), np.repeat([0.0, 1.0], 2)
+    rows, mean = np.array([110.0, 90, 90, 110]), np.array([1.45, 1.55] * 2) * 2**octave
+    weights = CellWeights(rows, mean + 0.08 * 4**octave / mean, np.zeros(4, int), octave)
+    assert weights.depend_on_outcome(y, rows * mean)
 
 
 def test_weighted_trials_are_refused_as_in_memory():

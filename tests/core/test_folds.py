@@ -59,3 +59,10 @@ def test_an_engines_weighted_cells_are_stratified():
     for outcome in (0, 1):
         rows = np.bincount(plan.folds.fold, plan.folds.design.count * (plan.judged.y == outcome))
         assert np.ptp(rows.round(6)) <= 1
+
+
+def test_no_single_case_is_likelier_than_another_to_be_moved_to_a_fold(monkeypatch):
+    monkeypatch.setattr(folds, "MOST_EXPANDED", 0)
+    y, cases = np.zeros(10, int), np.ones(10)
+    times = sum(shared_out(y, cases, seed=seed) for seed in range(1500))
+    assert stats.chisquare(times[:, 0]).pvalue > 0.001
