@@ -106,12 +106,30 @@ def _of_cells(study: Study, reduction: Reduction) -> Study:
     return replace(study, dataset=dataset, models=models)
 
 
+def _on_own_cells(study: Study, column: str, evaluated: Read, fitting: Read) -> Study:
+    """With the designs of the model in this column."""
+    rows, calibration = study.dataset.evaluation, study.dataset.calibration
+    if evaluated.reduction:
+        rows = evaluated.reduction.with_design(rows, column)
+    source = evaluated if fitting.table is None else fitting
+    if calibration and source.reduction:
+        calibration = source.reduction.with_design(calibration, source.table.find(column))
+    return replace(study, dataset=replace(study.dataset, evaluation=rows, calibration=calibration))
+
+
 def completed(study: Study, settings: Settings, evaluated: Read, fitting: Read) -> Steps[Study]:
     """Adds what is known of any cells, and any calibration file."""
-    if reduction := evaluated.reduction:
-        study = _of_cells(study, reduction)
-    if fitting.table is None:
+    if evaluated.reduction:
+        study = _of_cells(study, evaluated.reduction)
+    if fitting.table is not None:
+        study = yield from _with_calibration(study, settings, evaluated.reduction, fitting)
+    if not any(read.reduction and len(read.reduction.designs) > 1 for read in (evaluated, fitting)):
         return study
+    columns = [recipe.columns[0] for recipe in study.dataset.meaning.recipes]
+    return replace(study, by_model=tuple(_on_own_cells(study, column, evaluated, fitting) for column in columns))
+
+
+def _with_calibration(study: Study, settings: Settings, reduction: Reduction | None, fitting: Read) -> Steps[Study]:
     table, reading = without_codes(fitting.table, settings), settings.reading
     if fitting.reduction:
         reading = replace(reading, **{key: getattr(fitting.reduction.settings, key) for key in READ_OTHERWISE})

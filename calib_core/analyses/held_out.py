@@ -175,10 +175,9 @@ def fitter(
 
 @cached(keep=1)
 def run_trials(
-    plan: Plan, outcome: Outcome, methods: tuple[Method, ...], options: FitOptions
+    plan: Plan, outcome: Outcome, models: tuple[int, ...], methods: tuple[Method, ...], options: FitOptions
 ) -> Steps[tuple[Trials, ...]]:
-    """Every method on every model."""
-    models = range(len(plan.judged.predictions))
+    """Every method on each of the models."""
     return (yield from in_turn(models, lambda model: _trials(plan, outcome, model, methods, options)))
 
 

@@ -99,17 +99,25 @@ def plan_for(study: Study, options: ContestOptions) -> Steps[Plan]:
 @cached(keep=1)
 def contests(study: Study, options: ContestOptions) -> Steps[tuple[Contest, ...]]:
     """One for each model. Raises Undefined if the rows cannot be divided for fitting and judging."""
-    plan = yield from plan_for(study, options)
+    models = tuple(range(len(study.models)))
+    sharing_folds = [(model,) for model in models] if study.by_model else [models]
+    parts = yield from in_turn(sharing_folds, lambda shared: _contests_on_one_plan(study, shared, options))
+    return tuple(contest for part in parts for contest in part)
+
+
+def _contests_on_one_plan(study: Study, models: tuple[int, ...], options: ContestOptions) -> Steps[tuple[Contest, ...]]:
+    on_own_cells = study.of_model(models[0])
+    plan = yield from plan_for(on_own_cells, options)
     methods = methods_to_try(study.outcome, options)
     overall = tuple(method for method in methods if method is not group_shifts)
-    of_models = yield from run_trials(plan, study.outcome, overall, options.fit)
+    of_models = yield from run_trials(plan, study.outcome, models, overall, options.fit)
     if group_shifts in methods:
         # Imported here, which spares the page's start-up.
         from .group_shifts import with_group_map
 
         is_chosen = options.recalibration == group_shifts.key
         of_models = yield from in_turn(
-            of_models, lambda trials: with_group_map(study, plan, trials, options.shifts, is_chosen)
+            of_models, lambda trials: with_group_map(on_own_cells, plan, trials, options.shifts, is_chosen)
         )
     return (yield from in_turn(of_models, lambda trials: _contest(study, plan, trials, options)))
 

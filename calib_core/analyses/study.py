@@ -19,7 +19,10 @@ from calib_core.sources.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """With several labels, it is the study of one of them, and `labels` has one for each."""
+    """With several labels, it is the study of one of them, and `labels` has one for each.
+
+    An engine counts weighted rows into other cells for each model. `by_model` then has the study on each one's cells.
+    """
 
     dataset: Dataset
     reading: Reading
@@ -27,10 +30,15 @@ class Study:
     models: tuple[Subject, ...]
     groupings: tuple[Grouping, ...]
     labels: tuple["Study", ...] = ()
+    by_model: tuple["Study", ...] = ()
 
     @property
     def cache(self) -> Cache:
         return self.dataset.cache
+
+    def of_model(self, model: int) -> "Study":
+        """The study in which to fit this model's maps and deal its folds."""
+        return self.by_model[model] if self.by_model else self
 
     def supports(self, analysis: str) -> bool:
         needs = {"subgroups": bool(self.groupings), "comparison": any(map(self.rivals_of, self.models))}

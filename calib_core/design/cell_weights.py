@@ -15,16 +15,20 @@ class CellWeights:
     """For each cell: its `rows`, the sum of their w² over the sum of their w, and the `place` of its predictions.
 
     Cells with one place have the same range of predictions, and places rise with it. A cell's weights lie between
-    2 to the power of its `octave` and twice that.
+    2 to the power of its `octave` and twice that. With several models, a cell is cut into pieces, which share its
+    `number`, and whose rows can be fractions.
     """
 
     rows: Floats
     row_weight: Floats
     place: Ints
     octave: Floats
+    number: Ints
 
     def take(self, cells: Ints) -> "CellWeights":
-        return CellWeights(self.rows[cells], self.row_weight[cells], self.place[cells], self.octave[cells])
+        return CellWeights(
+            self.rows[cells], self.row_weight[cells], self.place[cells], self.octave[cells], self.number[cells]
+        )
 
     def depend_on_outcome(self, y: Bools, weight: Floats) -> bool:
         """The permutation tests that single rows get, with the spread of the weights within each cell added."""

@@ -67,10 +67,21 @@ def _shared_out(y: Ints, cases: Floats, order: Ints, count: int, generator: "np.
     return pieces
 
 
-def _of_cells(y: Ints, design: Design, order: Ints, count: int, generator: "np.random.Generator") -> Folds:
-    """Each cell's rows are shared out, and its weight with them."""
-    cases = np.maximum(np.ceil(design.count), 1)
-    shares = _shared_out(y, cases, order, count, generator) / cases[:, None]
+def _whole_cases(effective: Floats, generator: "np.random.Generator") -> Floats:
+    """Rounded at random, so that the reciprocal, and with it a share's variance, is right on average."""
+    below = np.floor(effective)
+    return below + (generator.random(len(below)) < (effective - below) * (below + 1) / effective)
+
+
+def _of_cells(y: Ints, design: Design, count: int, generator: "np.random.Generator") -> Folds:
+    """Each cell's rows are shared out, and its weight with them. Its pieces, which can be parts of a row, go alike."""
+    assert design.cells and design.given_weight is not None
+    _, first, cell = np.unique(design.cells.number, return_index=True, return_inverse=True)
+    # Uneven weights make a fold's share vary as fewer equal rows would.
+    effective = np.bincount(cell, design.given_weight) / design.cells.row_weight[first]
+    cases = _whole_cases(np.maximum(effective, 1), generator)
+    order = np.argsort(y[first], kind="stable")
+    shares = (_shared_out(y[first], cases, order, count, generator) / cases[:, None])[cell]
     kept = np.flatnonzero(shares)
     whole, share = design.take(kept // count), shares.ravel()[kept]
     assert whole.cells and whole.given_weight is not None
@@ -94,10 +105,10 @@ def assign_folds(y: Ints, p: Floats, design: Design, count: int, seed: int) -> F
         strata = np.zeros(int(linked.units), y.dtype)
         np.maximum.at(strata, linked.unit, y)
         return Folds(_dealt(strata, count, generator)[linked.unit], count, design)
+    if design.cells:
+        return _of_cells(y, design, count, generator)
     key = np.einsum("m,mi->i", np.sqrt(np.arange(1.0, len(p) + 1)), p)
     order = _ordered(y, key, design)
-    if design.cells:
-        return _of_cells(y, design, order, count, generator)
     if not design.frequency:
         fold = np.empty(len(y), np.int16)
         fold[order] = _dealt(y[order], count, generator)

@@ -51,6 +51,7 @@ def maps_for_labels(study: Study, model: int, options: ContestOptions) -> Steps[
 def _group_map(study: Study, model: int, options: ContestOptions) -> Steps[SavedMap]:
     from calib_core.analyses.group_shifts import fit_group_map
 
+    study = study.of_model(model)
     try:
         return with_origin(
             study, model, (yield from fit_group_map(study, study.dataset.fitting, model, options.shifts))
@@ -65,8 +66,9 @@ def _no_map(method: Method, reason: Undefined) -> InputError:
 
 def final_map(study: Study, model: int, method: Method, options: FitOptions) -> SavedMap:
     """Fitted on the calibration rows if there are any, and otherwise on every evaluated row."""
+    rows = study.of_model(model).dataset.fitting
     try:
-        return with_origin(study, model, fitter(study.dataset.fitting, study.outcome, model, options)(method))
+        return with_origin(study, model, fitter(rows, study.outcome, model, options)(method))
     except Undefined as reason:
         raise _no_map(method, reason) from None
 

@@ -143,7 +143,7 @@ def test_cells_show_whether_weights_depend_on_the_outcome(weigh, depends):
 def test_a_gap_in_mean_weight_is_judged_against_the_spread_within_cells(means, variance, depends):
     """With 200 rows of each outcome and a variance of 0.08, the gap has an error of 0.028."""
     mean, rows = np.array(means), np.full(2, 200.0)
-    weights = CellWeights(rows, mean + variance / mean, np.zeros(2, int), np.zeros(2))
+    weights = CellWeights(rows, mean + variance / mean, np.zeros(2, int), np.zeros(2), np.arange(2))
     assert weights.depend_on_outcome(np.array([False, True]), rows * mean) == depends
 
 
@@ -151,7 +151,7 @@ def test_heavier_events_are_seen_across_powers_of_two():
     """They are heavier within each power, and more often in the higher one. The two must add up."""
     y, octave = np.array([False, True] * 2), np.repeat([0.0, 1.0], 2)
     rows, mean = np.array([110.0, 90, 90, 110]), np.array([1.45, 1.55] * 2) * 2**octave
-    weights = CellWeights(rows, mean + 0.08 * 4**octave / mean, np.zeros(4, int), octave)
+    weights = CellWeights(rows, mean + 0.08 * 4**octave / mean, np.zeros(4, int), octave, np.arange(4))
     assert weights.depend_on_outcome(y, rows * mean)
 
 

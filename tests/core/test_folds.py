@@ -8,9 +8,12 @@ from engine_checks import cohort
 from helpers import run
 from scipy import stats
 
+from calib_core.analyses.held_out import held_out_loss
 from calib_core.analyses.recommendation import ContestOptions, contests
 from calib_core.design import folds
+from calib_core.design.cell_weights import CellWeights
 from calib_core.design.weights import Design
+from calib_core.production.fitting import chosen_map
 from calib_core.progress import finish
 
 
@@ -54,7 +57,7 @@ def test_a_rows_part_of_each_fold_is_hypergeometric():
 
 def test_an_engines_weighted_cells_are_stratified():
     table = duckdb.connect().from_arrow(pa.table(cohort(3000)))
-    opened = run(table, label="outcome", models="risk", weight="uneven", group="none", recalibration="intercept")
+    opened = run(table, label="outcome", models="risk", weight="case_control", group="none", recalibration="intercept")
     plan = finish(contests(opened.study, ContestOptions.of(opened.settings)))[0].plan
     for outcome in (0, 1):
         rows = np.bincount(plan.folds.fold, plan.folds.design.count * (plan.judged.y == outcome))
@@ -66,3 +69,41 @@ def test_no_single_case_is_likelier_than_another_to_be_moved_to_a_fold(monkeypat
     y, cases = np.zeros(10, int), np.ones(10)
     times = sum(shared_out(y, cases, seed=seed) for seed in range(1500))
     assert stats.chisquare(times[:, 0]).pvalue > 0.001
+
+
+def weighted_table(seed):
+    rows = cohort(3000, seed=seed)
+    rows["rival"] = rows["rival"].round(2).clip(0.01, 0.99)
+    rows["part"] = np.resize(["calibration", "test"], 3000)
+    return duckdb.connect().from_arrow(pa.table(rows))
+
+
+@pytest.mark.parametrize(
+    ("method", "held_out_by"),
+    [("isotonic", "folds"), ("monotonic_hal", "folds"), ("monotonic_hal", "split"), ("monotonic_hal", "file")],
+)
+def test_a_weighted_model_is_recalibrated_alike_beside_another(method, held_out_by):
+    """The other model's cells cut its rows into fractions, which must not part into different folds."""
+    settings = {"label": "outcome", "weight": "uneven", "group": "none", "recalibration": method, "resamples": 0}
+    settings["split"] = "part" if held_out_by == "split" else "none"
+    if held_out_by == "file":
+        settings["calibration_data"] = weighted_table(1)
+    found = []
+    for models in ("rival", "risk,rival"):
+        opened = run(weighted_table(0), models=models, **settings)
+        options, last = ContestOptions.of(opened.settings), len(opened.study.models) - 1
+        trial = finish(contests(opened.study, options))[last].shown
+        saved = finish(chosen_map(opened.study, last, options))
+        found.append([held_out_loss(trial), *saved.fitted.transform(np.linspace(0.05, 0.95, 7))])
+    assert found[1] == pytest.approx(found[0], abs=1e-6)
+
+
+def test_a_cells_weight_varies_between_folds_as_that_of_its_uneven_rows():
+    """Each of 20,000 cells has weights 1 and 2. A fold's part of them has variance (1 + 4) × 1/5 × 4/5."""
+    size = 20_000
+    cells = CellWeights(np.full(size, 2.0), np.full(size, 5 / 3), np.arange(size), np.zeros(size), np.arange(size))
+    design = Design(size, np.full(size, 3.0), cells=cells)
+    dealt = folds.assign_folds(np.zeros(size, int), np.linspace(0.1, 0.9, size)[None], design, 5, 0)
+    parts = np.zeros((size, 5))
+    parts[dealt.rows, dealt.fold] = dealt.design.given_weight
+    assert parts.var() == pytest.approx(5 * 0.16, rel=0.02)

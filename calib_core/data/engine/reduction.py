@@ -164,7 +164,8 @@ class _Layout:
         found, kind = {}, self.counts.keys["kind"].as_numbers(None).values[self.stratum]
         for name, cells, pieces in zip(self.models, self.counts.models, self.pieces, strict=True):
             place = np.unique(cells.place, return_inverse=True)[1]
-            weights = CellWeights(pieces.rows, (cells.squares / cells.mass)[pieces.cell], place[pieces.cell], kind)
+            row_weight = (cells.squares / cells.mass)[pieces.cell]
+            weights = CellWeights(pieces.rows, row_weight, place[pieces.cell], kind, pieces.cell)
             found[name] = Design(len(pieces.mass), pieces.mass, cells=weights)
         return found
 
