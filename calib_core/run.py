@@ -149,7 +149,7 @@ def _open_lazily(data: Any, lazy: "LazyTable | None", fitting: "LazyTable | None
     chosen = aggregated.as_chosen(run.settings, read)
     for_fitting = aggregated.Read(None if fitting else _calibration_table(settings))
     if fitting:
-        for_fitting = yield from aggregated.read_calibration(fitting, chosen)
+        for_fitting = yield from aggregated.read_calibration(fitting, run.study, chosen)
     study = yield from aggregated.completed(run.study, chosen, read, for_fitting)
     if calibration := for_fitting.table:
         chosen = replace(chosen, calibration_data=calibration.source, calibration_sheet=calibration.sheet)

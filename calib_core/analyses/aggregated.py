@@ -7,6 +7,7 @@ from calib_core.data.calibration_file import with_calibration_file
 from calib_core.data.engine import needs
 from calib_core.data.engine.lazy import LazyTable, NeedsRows
 from calib_core.data.engine.reduction import Reduction, reduce_table
+from calib_core.data.groups import GroupOptions
 from calib_core.errors import InputError, Notice, counted
 from calib_core.progress import Steps, labelled
 from calib_core.roles.guess import Guess, guess_roles
@@ -14,6 +15,7 @@ from calib_core.settings import OFF, SPECS, Settings
 from calib_core.sources.joining import combined
 from calib_core.sources.missing_codes import without_codes
 
+from .group_partitions import group_cuts
 from .study import Study
 
 # A table of cells is read with other values of these than the user's.
@@ -46,27 +48,30 @@ def read_evaluated(lazy: LazyTable, settings: Settings) -> Steps[Read]:
     return Read(reduction.table, (reduction.notice,), reduction, guess)
 
 
-def read_calibration(lazy: LazyTable, settings: Settings) -> Steps[Read]:
-    """`settings` are those of the evaluated rows."""
+def read_calibration(lazy: LazyTable, study: Study, settings: Settings) -> Steps[Read]:
+    """The `study` and `settings` are those of the evaluated rows."""
     try:
-        read = yield from _read_calibration(lazy, settings)
+        read = yield from _read_calibration(lazy, study, settings)
     except InputError as error:
         raise InputError(f"In the calibration file: {error}", *error.fixes, setting="calibration_data") from error
     return replace(read, notices=tuple(replace(n, text=f"In the calibration file: {n.text}") for n in read.notices))
 
 
-def _read_calibration(lazy: LazyTable, settings: Settings) -> Steps[Read]:
+def _read_calibration(lazy: LazyTable, study: Study, settings: Settings) -> Steps[Read]:
     sample, is_whole = lazy.sample(_named(settings))
     if is_whole:
         return Read(sample)
-    roles: dict[str, Any] = dict.fromkeys(OF_EVALUATED_ROWS, OFF) | {"group": (), "search": None, "rules": None}
+    present = {name.casefold() for name in sample.names}
+    groups = group_cuts(study, GroupOptions.of(settings))
+    cuts = {sample.find(name): values for name, values in groups.items() if name.casefold() in present}
+    roles: dict[str, Any] = dict.fromkeys(OF_EVALUATED_ROWS, OFF) | {"group": tuple(cuts)}
     for key in ("label", "models", "weight", "trials", "predicted"):
         if found := tuple(map(sample.find, settings.columns(key))):
             roles[key] = found if isinstance(getattr(settings, key), tuple) else found[0]
     if not set(settings.columns("id")) <= set(sample.names):
         roles["id"] = (OFF,)
     try:
-        reduction = yield from reduce_table(lazy, sample, replace(settings, join=None, **roles))
+        reduction = yield from reduce_table(lazy, sample, replace(settings, join=None, **roles), cuts)
     except NeedsRows as need:
         return _collected(lazy, need)
     return Read(reduction.table, (reduction.notice,), reduction)

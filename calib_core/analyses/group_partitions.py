@@ -30,20 +30,29 @@ class Partition:
 
 
 def group_partitions(study: Study, options: GroupOptions, table: Table, rows: Ints) -> list[Partition]:
-    """Of these rows, which may be in another table than the study's. Periods never recur, so dates give none."""
-    reading = FeatureOptions(options.categories, options.date_order)
-    features = [feature_of(study.dataset.table, name, reading) for name in options.columns]
-    partitions = [_partition(study, feature, options, table, rows) for feature in features if feature.kind != DATE]
+    """Of these rows, which may be in another table than the study's."""
+    partitions = [_partition(study, feature, options, table, rows) for feature in _features(study, options)]
     if options.crossed and len(partitions) > 1:
         partitions.append(reduce(_crossed, partitions))
     return [partition for partition in partitions if len(partition.rules) > 1]
 
 
+def group_cuts(study: Study, options: GroupOptions) -> dict[str, Floats | None]:
+    """The columns that a map can use, each with its cuts if it is cut into ranges."""
+    return {feature.name: _cuts(study, feature, options) for feature in _features(study, options)}
+
+
+def _features(study: Study, options: GroupOptions) -> list[Feature]:
+    """Periods never recur, so dates give none."""
+    reading = FeatureOptions(options.categories, options.date_order)
+    features = (feature_of(study.dataset.table, name, reading) for name in options.columns)
+    return [feature for feature in features if feature.kind != DATE]
+
+
 def _partition(study: Study, feature: Feature, options: GroupOptions, table: Table, rows: Ints) -> Partition:
     column = feature_values(table, feature)
     values = column.values[rows]
-    if is_measurement(profiles(study.dataset.table)[feature.name], options.categories):
-        cuts = _cuts(study, feature)
+    if (cuts := _cuts(study, feature, options)) is not None:
         codes, groups = np.searchsorted(cuts, values, "right"), _ranges(feature, cuts.tolist())
     else:
         levels = distinct(values[np.isfinite(values)])
@@ -59,8 +68,10 @@ def _partition(study: Study, feature: Feature, options: GroupOptions, table: Tab
     return Partition(tuple(groups), np.where(codes < 0, len(groups), codes) if groups else 0 * codes)
 
 
-def _cuts(study: Study, feature: Feature) -> Floats:
-    """The lowest value of each of the report's groups but the first."""
+def _cuts(study: Study, feature: Feature, options: GroupOptions) -> Floats | None:
+    """The lowest value of each of the report's groups but the first. None unless they are ranges."""
+    if not is_measurement(profiles(study.dataset.table)[feature.name], options.categories):
+        return None
     grouping = next(grouping for grouping in study.groupings if grouping.name == feature.name)
     values = feature_values(study.dataset.table, feature).values[study.dataset.evaluation.rows]
     lowest = np.full(len(grouping.labels), np.nan)

@@ -209,6 +209,34 @@ def test_a_map_with_group_shifts_has_the_rules_that_rows_give():
     assert ours.apply(rows) == pytest.approx(theirs.apply(rows), abs=1e-3)
 
 
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+@pytest.mark.parametrize(("evaluated", "fitting"), [(dict, in_polars), (in_duckdb, in_duckdb)])
+def test_group_shifts_from_a_lazy_calibration_table_use_the_evaluated_groups(evaluated, fitting, kind):
+    """Its own quartiles lie elsewhere, and many of its values lie on the cuts."""
+    rows, other = DATA | {"mass": DATA["mass"].round(1)}, cohort(20_000, seed=5)
+    other["mass"] = (other["mass"] - 2).round(1).astype(kind)
+    odd = (other["mass"] > 29) | (other["site"] == "west")
+    other["risk"] = np.where(odd, other["risk"] / 2, other["risk"])
+    settings = {"label": "outcome", "models": "risk", "group": "mass,day,site", "recalibration": "group_shifts"}
+    runs = (
+        run(evaluated(rows), calibration_data=fitting(other), **settings),
+        run(rows, calibration_data=other, **settings),
+    )
+    assert "In the calibration file: The 20,000 rows were aggregated" in str(runs[0].notices)
+    ours, theirs = (finish(chosen_map(r.study, 0, ContestOptions.of(r.settings))) for r in runs)
+    assert len(ours.fitted.shifts) == len(theirs.fitted.shifts) > 3
+    assert ours.apply(rows) == pytest.approx(theirs.apply(rows), abs=1e-4)
+
+
+def test_a_lazy_calibration_table_may_lack_the_groups_and_is_fetched_for_a_search():
+    other = cohort(5000, seed=5)
+    settings = {"label": "outcome", "models": "risk", "group": "site", "sections": "recalibration"}
+    bare = in_polars({name: other[name] for name in ("outcome", "risk")})
+    assert "There is no column 'site'" in str(summary(DATA, calibration_data=bare, **settings))
+    searched = summary(DATA, calibration_data=in_polars(other), search="mass", **settings)
+    assert "In the calibration file: All 5,000 rows were fetched" in notices(searched)
+
+
 def test_a_calibration_table_may_be_lazy_or_not():
     other = {name: values for name, values in cohort(5000, seed=5).items() if name in PLAIN.column_names}
     settings = {"recalibration": "platt", "sections": "recalibration"}

@@ -80,11 +80,11 @@ def weighted_table(seed):
 
 @pytest.mark.parametrize(
     ("method", "held_out_by"),
-    [("isotonic", "folds"), ("monotonic_hal", "folds"), ("monotonic_hal", "split"), ("monotonic_hal", "file")],
+    [("isotonic", "folds"), ("monotonic_hal", "folds"), ("monotonic_hal", "split"), ("group_shifts", "file")],
 )
 def test_a_weighted_model_is_recalibrated_alike_beside_another(method, held_out_by):
     """The other model's cells cut its rows into fractions, which must not part into different folds."""
-    settings = {"label": "outcome", "weight": "uneven", "group": "none", "recalibration": method, "resamples": 0}
+    settings = {"label": "outcome", "weight": "uneven", "group": "site", "recalibration": method, "resamples": 0}
     settings["split"] = "part" if held_out_by == "split" else "none"
     if held_out_by == "file":
         settings["calibration_data"] = weighted_table(1)
@@ -96,6 +96,17 @@ def test_a_weighted_model_is_recalibrated_alike_beside_another(method, held_out_
         saved = finish(chosen_map(opened.study, last, options))
         found.append([held_out_loss(trial), *saved.fitted.transform(np.linspace(0.05, 0.95, 7))])
     assert found[1] == pytest.approx(found[0], abs=1e-6)
+
+
+@pytest.mark.parametrize("source", ["split", "file", "file for rows in memory"])
+def test_each_model_is_fitted_on_its_own_cells(source):
+    data = weighted_table(0).to_arrow_table() if "memory" in source else weighted_table(0)
+    settings = {"split": "part"} if source == "split" else {"split": "none", "calibration_data": weighted_table(1)}
+    opened = run(data, label="outcome", models="risk,rival", weight="uneven", recalibration="intercept", **settings)
+    for model, contest in enumerate(finish(contests(opened.study, ContestOptions.of(opened.settings)))):
+        rows = contest.plan.fitting
+        number = rows.design.cells.number
+        assert len(set(zip(number, rows.predictions[model], strict=True))) == len(set(number))
 
 
 def test_a_cells_weight_varies_between_folds_as_that_of_its_uneven_rows():

@@ -9,6 +9,7 @@ import numpy as np
 
 from calib_core.data.groups import MOST_PERIODS, is_measurement
 from calib_core.data.labels import read_labels
+from calib_core.numerics.arrays import Floats
 from calib_core.numerics.decimals import as_doubles
 from calib_core.roles.partitions import part_of, split_flag
 from calib_core.roles.profile import profiles
@@ -69,8 +70,7 @@ def _in_ranges(reader: Reader, inputs: Inputs, settings: Settings, name: str) ->
 
     A value is lowered to the nearest end of a range, so the cells are cut, named and shifted as their rows would be.
     """
-    key = inputs.keys[name]
-    inputs = replace(inputs, frame=inputs.frame.with_columns(reader.number(name, key).alias(key)))
+    inputs, key = _as_numbers(reader, inputs, name), inputs.keys[name]
     cases = nw.col("mass").sum() if inputs.is_weighted and not inputs.is_sampled else nw.len()
     values = evaluated_rows(reader, inputs, settings).drop_nulls(key).group_by(key).agg(cases.alias("cases"))
     values = values.with_columns(nw.col("cases").cast(nw.Float64))
@@ -80,10 +80,31 @@ def _in_ranges(reader: Reader, inputs: Inputs, settings: Settings, name: str) ->
     if not len(ends):
         return replace(inputs, frame=inputs.frame.with_columns(nw.lit(None, nw.Int32).alias(key)))
     both = np.unique(np.concatenate([ends["low"].to_numpy(), ends["high"].to_numpy()]))
+    return _lowered(inputs, name, as_doubles(both))
+
+
+def at_cuts(reader: Reader, inputs: Inputs, cuts: dict[str, Floats | None]) -> Inputs:
+    """Each column that has cuts is lowered to them. Whatever lies below the first gets one value below it."""
+    for name, values in cuts.items():
+        if values is not None:
+            below = values[0] - abs(values[0]) - 1 if len(values) else 0
+            inputs = _lowered(_as_numbers(reader, inputs, name), name, np.append(below, values))
+    return inputs
+
+
+def _as_numbers(reader: Reader, inputs: Inputs, name: str) -> Inputs:
+    key = inputs.keys[name]
+    return replace(inputs, frame=inputs.frame.with_columns(reader.number(name, key).alias(key)))
+
+
+def _lowered(inputs: Inputs, name: str, ends: Floats) -> Inputs:
+    """The key becomes the position of the last of the `ends` that it has reached, or of the first."""
+    key = inputs.keys[name]
+    compared = ends.astype(np.float32) if inputs.frame.collect_schema()[key] == nw.Float32 else ends
     position = nw.when(~nw.col(key).is_null()).then(nw.lit(0, nw.Int32))
-    for end in both[1:].tolist():
+    for end in compared[1:].tolist():
         position = position + (nw.col(key) >= end).cast(nw.Int32)
-    written = list(map(repr, as_doubles(both).tolist()))
+    written = list(map(repr, ends.tolist()))
     return replace(inputs, frame=inputs.frame.with_columns(position.alias(key)), ranges=inputs.ranges | {name: written})
 
 

@@ -24,7 +24,7 @@ from .cells import Counts, count_cells, refinement
 from .coupling import Pieces, coupled
 from .inputs import FAULTY, Inputs, Reader, inputs_of
 from .lazy import EngineError, LazyTable, NeedsRows
-from .narrowing import evaluated_rows, narrowed
+from .narrowing import at_cuts, evaluated_rows, narrowed
 from .quantiles import with_quantiles
 from .settling import Effect, Lines, effect_of, settled
 
@@ -56,15 +56,21 @@ class Reduction:
         return replace(rows, design=self.designs[column or next(iter(self.designs))].take(rows.rows))
 
 
-def reduce_table(lazy: LazyTable, sample: Table, settings: Settings) -> Steps[Reduction]:
-    """`settings` have every column filled in. Raises NeedsRows if counts will not do."""
+def reduce_table(
+    lazy: LazyTable, sample: Table, settings: Settings, cuts: dict[str, Floats | None] | None = None
+) -> Steps[Reduction]:
+    """`settings` have every column filled in. Raises NeedsRows if counts will not do.
+
+    With `cuts`, the groups are those of another table, and the rows choose no ranges of their own.
+    """
     needs.check_settings(settings)
     needs.check_meaning(without_codes(sample, settings), settings)
     yield Progress(f"Counting in {lazy.engine}", 0)
     needs.check_ids(lazy, settings)
     reader = Reader(lazy, sample, settings)
     try:
-        inputs = narrowed(reader, inputs_of(reader, settings), settings)
+        inputs = inputs_of(reader, settings)
+        inputs = narrowed(reader, inputs, settings) if cuts is None else at_cuts(reader, inputs, cuts)
         size = lazy.rows_up_to(limits.MOST_ROWS + 1)
         # Beyond the row limit, the engine's time matters more than the last digits.
         if size <= limits.MOST_ROWS:
