@@ -73,7 +73,7 @@ def test_no_single_case_is_likelier_than_another_to_be_moved_to_a_fold(monkeypat
 
 def weighted_table(seed):
     rows = cohort(3000, seed=seed)
-    rows["rival"] = rows["rival"].round(2).clip(0.01, 0.99)
+    rows["rival"] = np.where(rows["site"] == "west", rows["rival"] / 3, rows["rival"]).round(2).clip(0.01, 0.99)
     rows["part"] = np.resize(["calibration", "test"], 3000)
     return duckdb.connect().from_arrow(pa.table(rows))
 
