@@ -132,7 +132,8 @@ def _quantile_groups(values: Floats, counts: Floats, parts: int) -> tuple[Ints, 
         return np.zeros(len(values), np.intp), []
     order = known[np.argsort(values[known])]
     first = run_starts(values[order])
-    levels = values[order][first]
+    # Adding 0 turns -0 into 0.
+    levels = values[order][first] + 0.0
     starts = mass_starts(running_total(np.add.reduceat(counts[order], first)), parts)
     lows, highs = levels[starts].tolist(), levels[np.append(starts[1:], 0) - 1].tolist()
     for digits in (4, 8, 17):

@@ -95,12 +95,15 @@ class Cells:
         """The independent rows behind `as_drawn`, on which a binomial test is exact."""
         return self.effective_rows * self.drawn_per_effective_row
 
+    def trials(self, size: Floats) -> Floats:
+        """The whole rows to draw for cells of `size` effective rows."""
+        return np.maximum((size * self.drawn_per_effective_row).round(), 1)
+
     def redrawn(
         self, rate: Floats, size: Floats, generator: "np.random.Generator", draws: int
     ) -> tuple[Floats, Floats]:
         """Weights and events, draws by cells, for cells of `size` effective rows whose true rate is `rate`."""
-        trials = np.maximum((size * self.drawn_per_effective_row).round(), 1)
-        shares = binomial_rates(generator, trials, self.as_drawn(rate), draws).T
+        shares = binomial_rates(generator, self.trials(size), self.as_drawn(rate), draws).T
         if self.sample.tally.typical is None:
             return np.broadcast_to(self.weight, shares.shape), shares * self.weight
         non_events = self.weight / (1 + (self.tilt - 1) * self.as_drawn(self.rate))
@@ -186,7 +189,7 @@ class Cells:
     def calibrated_noise(self, generator: "np.random.Generator", draws: int) -> Floats:
         """The gaps that a calibrated model would show: binomial draws with each cell's own variance."""
         effective = ratio(self.p * (1 - self.p), self.calibrated_variance, 1.0)
-        trials, share = np.clip((effective * self.drawn_per_effective_row).round(), 1, 1e15), self.as_drawn(self.p)
+        trials, share = np.minimum(self.trials(effective), 1e15), self.as_drawn(self.p)
         noise = binomial_rates(generator, trials, share, draws) - share[:, None]
         return noise * np.sqrt(ratio(trials * self.calibrated_variance, share * (1 - share), 0.0))[:, None]
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calib_core.cache import cached
+from calib_core.design.cells import Cells
 from calib_core.design.sample import Sample
 from calib_core.numerics.arrays import Bools, Floats, Ints, dot, ratio, running_total
 from calib_core.numerics.isotonic import Blocks, pool_violators
@@ -108,11 +109,15 @@ def hidden_gain_if_calibrated(sample: Sample) -> dict[Loss, float]:
     """With outcomes redrawn from the predictions, for the noise floor."""
     assert sample.values_behind is not None
     tally, generator = sample.tally, np.random.Generator(np.random.PCG64(0))
-    trials, values = _effective_rows(tally.w, tally.v), np.add.reduceat(sample.values_behind, sample.starts)
+    cells, values = Cells(sample, np.arange(len(tally.p))), np.add.reduceat(sample.values_behind, sample.starts)
+    trials = np.minimum(cells.trials(tally.w**2 / tally.v), MOST_DEALT).astype(np.int64)
+    # Where the weights depend on the outcome, an event weighs `tilt` times as much, and is drawn that much less often.
+    chance = cells.as_drawn(tally.p)
+    of_non_event = tally.w / trials / (1 + (cells.tilt - 1) * chance)
     gains = []
     for _ in range(CALIBRATED_DEALS):
-        events = generator.binomial(trials, tally.p)
+        events = generator.binomial(trials, chance)
         rows = np.array([trials - events, events])
-        ties = Ties(rows * (tally.w / trials), rows, values)
+        ties = Ties(rows * np.array([of_non_event, of_non_event * cells.tilt]), rows, values)
         gains.append(-_changes(ties, ties.fit(), generator)[:, 0] / tally.total)
     return dict(zip(LOSSES, np.mean(gains, axis=0).tolist(), strict=True))

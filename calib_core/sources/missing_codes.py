@@ -1,7 +1,7 @@
 """Further codes that mean missing. A code blanks a cell only where it cannot be an ordinary value, or where told to."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -80,9 +80,15 @@ def _holds(table: Table, name: str, codes: frozenset[str]) -> Bools:
     """The rows in which the column holds one of these codes."""
     column = table.parsed_numbers.get(name)
     if column and not column.unreadable:
-        return np.isin(column.values, [parse_number(code) or 0.0 for code in codes if is_number(code)])
+        return np.isin(column.values, numeric_codes(codes))
     texts = table.texts(name)
     return np.array([label_key(level) in codes for level in texts.levels])[texts.codes]
+
+
+def numeric_codes(codes: Iterable[str]) -> list[float]:
+    """The values of those that are numbers, whether they are bare or written as COLUMN=CODE."""
+    bare = (code.rpartition("=")[2].strip() for code in sorted(codes))
+    return [parse_number(code) or 0.0 for code in bare if is_number(code)]
 
 
 def without_codes(table: Table, settings: Reading) -> Table:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 
 from calib_core.data.cuts import Cuts
 from calib_core.data.units import is_frequency
 from calib_core.errors import quoted
 from calib_core.settings import Settings
-from calib_core.sources.cells import MISSING_NUMBER, is_number, parse_number
-from calib_core.sources.missing_codes import RecodedTable, without_codes
+from calib_core.sources.cells import MISSING_NUMBER
+from calib_core.sources.missing_codes import RecodedTable, numeric_codes, without_codes
 from calib_core.sources.table import Table
 
 from .grid import Grid
@@ -83,7 +84,7 @@ class Reader:
             raise NeedsRows(f"{quoted(name)} does not hold plain numbers")
         value = column if kind == nw.Float32 else column.cast(nw.Float64)
         value = value.fill_nan(None)
-        numbers = [parse_number(code) for code in sorted(codes) if is_number(code)]
+        numbers = np.array(numeric_codes(codes), np.float32 if kind == nw.Float32 else float).tolist()
         return nw.when(~value.is_in(numbers)).then(value) if numbers else value
 
     def key(self, name: str, is_time: bool) -> nw.Expr:

@@ -16,6 +16,7 @@ from calib_core.roles.profile import profiles
 from calib_core.settings import Settings
 from calib_core.sources.cells import label_key
 from calib_core.sources.frame import read_frame
+from calib_core.sources.missing_codes import numeric_codes
 
 from .inputs import FAULTY, KEY_ROLES, Inputs, Reader
 
@@ -79,15 +80,17 @@ def _in_ranges(reader: Reader, inputs: Inputs, settings: Settings, name: str) ->
     ends = reader.lazy.fetch(parts.group_by("part").agg(low=nw.col(key).min(), high=nw.col(key).max()).sort("part"))
     if not len(ends):
         return replace(inputs, frame=inputs.frame.with_columns(nw.lit(None, nw.Int32).alias(key)))
-    both = np.unique(np.concatenate([ends["low"].to_numpy(), ends["high"].to_numpy()]))
-    return _lowered(inputs, name, as_doubles(both))
+    both = np.concatenate([ends["low"].to_numpy(), ends["high"].to_numpy()])
+    # No other value may be lowered to a missing code, or it would be counted as one.
+    codes = np.array(numeric_codes(settings.missing or ()), both.dtype)
+    return _lowered(inputs, name, as_doubles(np.unique(np.concatenate([both, codes, np.nextafter(codes, np.inf)]))))
 
 
 def at_cuts(reader: Reader, inputs: Inputs, cuts: dict[str, Floats | None]) -> Inputs:
-    """Each column that has cuts is lowered to them. Whatever lies below the first gets one value below it."""
+    """Each column that has cuts is lowered to them. What lies below the first gets a value that is no missing code."""
     for name, values in cuts.items():
         if values is not None:
-            below = values[0] - abs(values[0]) - 1 if len(values) else 0
+            below = 2 * min([-1, *values, *numeric_codes(reader.codes.get(name, ()))])
             inputs = _lowered(_as_numbers(reader, inputs, name), name, np.append(below, values))
     return inputs
 
