@@ -75,11 +75,9 @@ def _whole_cases(effective: Floats, generator: "np.random.Generator") -> Floats:
 
 def _of_cells(y: Ints, design: Design, count: int, generator: "np.random.Generator") -> Folds:
     """Each cell's rows are shared out, and its weight with them. Its pieces, which can be parts of a row, go alike."""
-    assert design.cells and design.given_weight is not None
+    assert design.cells
     _, first, cell = np.unique(design.cells.number, return_index=True, return_inverse=True)
-    # Uneven weights make a fold's share vary as fewer equal rows would.
-    effective = np.bincount(cell, design.given_weight) / design.cells.row_weight[first]
-    cases = _whole_cases(np.maximum(effective, 1), generator)
+    cases = _whole_cases(np.maximum(np.bincount(cell, design.effective_count), 1), generator)
     order = np.argsort(y[first], kind="stable")
     shares = (_shared_out(y[first], cases, order, count, generator) / cases[:, None])[cell]
     kept = np.flatnonzero(shares)

@@ -33,7 +33,7 @@ class RowWeights:
     def of(sample: Sample) -> "RowWeights":
         if has_estimated_weights(sample):
             return _gathered(sample, [sample])
-        return RowWeights(sample.design.count, *_of_known_rows(sample))
+        return RowWeights(sample.design.effective_count, *_of_known_rows(sample))
 
     def swings(self, q: Floats) -> tuple[Floats, Floats]:
         """How far one case's weighted residual lies above 0 if it is an event, and below 0 if not."""
@@ -56,7 +56,7 @@ def has_estimated_weights(sample: Sample) -> bool:
 
 def _of_known_rows(sample: Sample) -> tuple[Floats, Floats, Floats]:
     design = sample.design
-    each = design.weight / design.count
+    each = design.weight / design.effective_count
     if (typical := sample.outcome_weights) is None:
         return design.weight, each, each
     if_event = np.where(sample.y, each, typical.event.at(sample.p) / design.scale)
@@ -69,7 +69,7 @@ def _gathered(whole: Sample, parts: Sequence[Sample]) -> RowWeights:
     for part in parts:
         if not part.obstacle:
             by_source[:, part.source] = np.array(_of_known_rows(part)) * (part.design.scale / rows.design.scale)
-    return RowWeights(rows.design.count, *by_source[:, rows.source])
+    return RowWeights(rows.design.effective_count, *by_source[:, rows.source])
 
 
 def weights_within(sample: Sample, codes: Ints) -> RowWeights:

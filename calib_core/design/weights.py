@@ -175,6 +175,13 @@ class Design:
             return self.cells.rows
         return self.weight if self.frequency else np.broadcast_to(1 / self.rows_per_case, self.size)
 
+    @property
+    def effective_count(self) -> Floats:
+        """The observations of equal weight that would vary as each row's do. An engine's cell holds uneven ones."""
+        if self.cells and self.given_weight is not None:
+            return self.given_weight / self.cells.row_weight
+        return self.count
+
     @cached_property
     def total(self) -> float:
         if self.cells:

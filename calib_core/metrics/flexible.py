@@ -109,7 +109,7 @@ class _Rows:
 
     def variance_of(self, per_row: Floats | float) -> Floats:
         """Of each cell's weighted total, if rows are independent and have these variances."""
-        return self.total(self.design.weight**2 / self.design.count * per_row)
+        return self.total(self.design.weight**2 / self.design.effective_count * per_row)
 
     def standard_errors(self, levers: Floats, fitted: Floats) -> tuple[Floats, Floats]:
         """Sandwich errors of sums with these levers (points by cells), and the factor by which ids widen them."""

@@ -152,7 +152,7 @@ def _weighted(frame: nw.LazyFrame[Any], are_counts: bool, has_trials: bool) -> n
     if are_counts:
         faults.append(weight > weight.clip(0.0, 1e18).floor())
     if has_trials:
-        faults += [events.is_null(), events < 0, events > weight, events > events.clip(0.0, 1e18).floor()]
+        faults += [events < 0, events > weight, events > events.clip(0.0, 1e18).floor()]
     kind = nw.lit(0, nw.Int32) if are_counts else weight.clip(1e-300, 1e100).log(2).floor().cast(nw.Int32)
     for number, fault in reversed(list(enumerate([*faults, weight == 0]))):
         kind = nw.when(fault).then(nw.lit(FAULTY - number, nw.Int32)).otherwise(kind)
@@ -161,11 +161,13 @@ def _weighted(frame: nw.LazyFrame[Any], are_counts: bool, has_trials: bool) -> n
     if not has_trials:
         return frame
     # A row becomes its events and its non-events, and counts as a row in the first of them that is not empty.
-    has_events = is_usable & (events > 0)
+    # Where its outcome is missing, so is `happened`, and its trials are pending.
+    known = events.fill_null(0.0)
+    has_events = is_usable & (known > 0)
     happened = frame.filter(has_events).with_columns(happened=nw.lit(True), mass=events, rows=nw.lit(1, nw.Int32))
     rest = frame.with_columns(
-        happened=nw.lit(False),
-        mass=nw.when(is_usable).then(weight - events).otherwise(1.0),
+        happened=nw.when(~events.is_null()).then(nw.lit(False)),
+        mass=nw.when(is_usable).then(weight - known).otherwise(1.0),
         rows=(~has_events).cast(nw.Int32),
     )
     return nw.concat([happened, rest.filter(nw.col("mass") > 0)])

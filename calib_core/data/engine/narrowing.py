@@ -32,6 +32,7 @@ def evaluated_rows(
     conditions = [~nw.col(f"x{number}").is_null() for number in range(len(inputs.grids))]
     if inputs.is_weighted:
         conditions.append(nw.col("kind") > FAULTY)
+    conditions += [~nw.col(state).is_null() for state in inputs.outcome_states]
     for name in (name for role in ("label", "predicted", "split") for name in settings.columns(role)):
         if key := inputs.keys.get(name):
             values = (inputs.frame if cells is None else cells).select(key).drop_nulls().unique()

@@ -137,8 +137,8 @@ class _Layout:
         weight = np.where(is_usable, mass, faults["least_weight"][self.stratum])
         if not self.inputs.has_trials:
             return {str(self.settings.weight): weight}
-        happened = (np.array(keys["happened"].levels) == "True")[keys["happened"].codes][self.stratum]
-        events = np.where(is_usable, np.where(happened, mass, 0), faults["least_events"][self.stratum])
+        rates = np.array([{"True": 1, "False": 0}.get(level, np.nan) for level in keys["happened"].levels])
+        events = np.where(is_usable, mass * rates[keys["happened"].codes][self.stratum], faults["least_events"][self.stratum])
         return {str(self.settings.trials): weight, str(self.settings.label): events}
 
     def _digest(self) -> str:
