@@ -97,28 +97,27 @@ def as_chosen(settings: Settings, read: Read) -> Settings:
 
 
 def _of_cells(study: Study, reduction: Reduction) -> Study:
-    """Cells were read as heavy rows. They now get their own design, and a record of the predictions tied in them."""
-    dataset, columns = study.dataset, [recipe.columns[0] for recipe in study.dataset.meaning.recipes]
-    rows = reduction.with_blur(dataset.evaluation, columns)
-    calibration = dataset.calibration and reduction.with_design(dataset.calibration)
-    dataset = replace(dataset, evaluation=reduction.with_design(rows), calibration=calibration)
-    if not reduction.designs and not reduction.values:
+    """Each model is sorted on its own cells, with a record of the predictions tied in them."""
+    columns = [recipe.columns[0] for recipe in study.dataset.meaning.recipes]
+    rows = reduction.with_blur(study.dataset.evaluation, columns)
+    dataset = replace(study.dataset, evaluation=rows)
+    if not reduction.weights and not reduction.values:
         return replace(study, dataset=dataset)
     models = tuple(
-        replace(model, scored=study.outcome.sort(reduction.with_design(rows, column), model.whose.index))
+        replace(model, scored=study.outcome.sort(reduction.on_cells_of(column, rows), model.whose.index))
         for model, column in zip(study.models, columns, strict=True)
     )
     return replace(study, dataset=dataset, models=models)
 
 
 def _on_own_cells(study: Study, column: str, evaluated: Read, fitting: Read) -> Study:
-    """With the designs of the model in this column."""
+    """With the cell weights of the model in this column."""
     rows, calibration = study.dataset.evaluation, study.dataset.calibration
     if evaluated.reduction:
-        rows = evaluated.reduction.with_design(rows, column)
+        rows = evaluated.reduction.on_cells_of(column, rows)
     source = evaluated if fitting.table is None else fitting
     if calibration and source.reduction:
-        calibration = source.reduction.with_design(calibration, source.table.find(column))
+        calibration = source.reduction.on_cells_of(source.table.find(column), calibration)
     return replace(study, dataset=replace(study.dataset, evaluation=rows, calibration=calibration))
 
 
@@ -128,7 +127,7 @@ def completed(study: Study, settings: Settings, evaluated: Read, fitting: Read) 
         study = _of_cells(study, evaluated.reduction)
     if fitting.table is not None:
         study = yield from _with_calibration(study, settings, evaluated.reduction, fitting)
-    if not any(read.reduction and len(read.reduction.designs) > 1 for read in (evaluated, fitting)):
+    if not any(read.reduction and len(read.reduction.weights) > 1 for read in (evaluated, fitting)):
         return study
     columns = [recipe.columns[0] for recipe in study.dataset.meaning.recipes]
     return replace(study, by_model=tuple(_on_own_cells(study, column, evaluated, fitting) for column in columns))
@@ -142,8 +141,6 @@ def _with_calibration(study: Study, settings: Settings, reduction: Reduction | N
         # No evaluated id repeats, and none was kept to compare with these.
         reading = replace(reading, id=(OFF,))
     dataset = yield from labelled("Reading", with_calibration_file(study.dataset, table, reading))
-    if fitting.reduction and dataset.calibration:
-        dataset = replace(dataset, calibration=fitting.reduction.with_design(dataset.calibration))
     if reduction or fitting.reduction:
         text = "Cells cannot show for certain whether the calibration file shares rows with the evaluated ones."
         dataset = replace(dataset, notices=[*dataset.notices, Notice("info", f"{text} It must not.")])

@@ -120,11 +120,7 @@ def _study(
     table: Table, dataset: Dataset, reading: Reading, options: GroupOptions, rules: tuple[str, ...]
 ) -> Steps[Study]:
     rows, outcome = dataset.evaluation, outcome_for(dataset.meaning, reading)
-    counts, rows_in_cells = rows.design.count, dataset.ledger.copies
-    if rows_in_cells is not None and rows.design.sampled:
-        # An engine's weighted cell is read as one heavy row, but quantiles count all the rows in it.
-        counts = rows_in_cells[rows.rows]
-    groupings = read_groupings(table, options, rows.rows, counts)
+    groupings = read_groupings(table, options, rows.rows, rows.design.count)
     if rules:
         # Imported here, which spares the page's start-up.
         from calib_core.data.rule_text import rule_groupings

@@ -133,7 +133,7 @@ def _direction(rows: Forecasts, model: int) -> float:
     weight = rows.design.weight / rows.design.weight.sum()
     y, p = (values - (weight * values).sum() for values in (rows.y.astype(float), rows.predictions[model]))
     spread = math.sqrt((weight * y**2).sum() * (weight * p**2).sum())
-    cases = 1 / (weight**2 / rows.design.count).sum()
+    cases = 1 / (weight**2 / rows.design.effective_count).sum()
     return float((weight * y * p).sum()) / spread * math.sqrt(cases) if spread > 1e-100 else 0.0
 
 
@@ -176,7 +176,9 @@ def _rows(data: Dataset, id_columns: tuple[str, ...], width: int) -> Rows:
         ids = part if ids is None else np.array(list(map(str.__add__, ids.tolist(), part.tolist())))
     lacking = width - len(data.meaning.classes)
     predictions = [np.pad(p, ((0, lacking), (0, 0))) if lacking else p for p in rows.predictions]
-    return Rows(rows.y, np.vstack(predictions), rows.design.count, rows.design.weight, ids)
+    # Several weighted models cut an engine's cells into fractions of rows.
+    count = rows.design.count.round() if rows.design.cells else rows.design.count
+    return Rows(rows.y, np.vstack(predictions), count, rows.design.weight, ids)
 
 
 def _overlap_warnings(dataset: Dataset, other: Dataset, id_columns: tuple[str, ...]) -> list[Notice]:

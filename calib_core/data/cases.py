@@ -1,6 +1,7 @@
 """The checked columns, and the forecasts that some of their rows make."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from calib_core.sources.limits import MOST_ROWS, refuse_above
 from .follow_up import EVENT, FollowUp
 from .imputations import Imputations, clusters
 from .units import repeated
+
+if TYPE_CHECKING:
+    from calib_core.design.cell_weights import CellWeights
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +74,7 @@ class Cases:
     strata: Strata | None
     imputations: Imputations | None
     cache: Cache
+    cells: "CellWeights | None"
 
     def forecasts(self, chosen: Bools) -> Forecasts:
         rows: Ints = np.flatnonzero(chosen)
@@ -81,7 +86,8 @@ class Cases:
         else:
             units = clusters(self.ids, rows, copies) if copies else repeated(self.ids, rows)
         weight = None if self.weight is None else self.weight[rows]
-        design = Design(len(rows), weight, self.is_frequency, units, self.strata, copies)
+        cells = self.cells and self.cells.take(rows)
+        design = Design(len(rows), weight, self.is_frequency, units, self.strata, copies, cells=cells)
         is_whole = chosen.all() and not (self.imputations and self.imputations.shared.any())
         used = self.predictions if is_whole else tuple(of_rows(p, rows) for p in self.predictions)
         forecasts = Forecasts(self.y[rows], used, design, rows, self.cache)

@@ -111,8 +111,9 @@ def _checked_dataset(table: Table, settings: Reading) -> Dataset:
     else:
         meaning, recipes, values = unstack(table, settings, stack, usable)
     predictions = tuple(columns if meaning.multiclass else columns[0] for columns in values)
+    are_counts, cells = is_frequency(settings), getattr(table.original, "cell_weights", None)
     cases = Cases(
-        meaning.y, predictions, weight, events, is_frequency(settings), units, time, strata, imputations, table.cache
+        meaning.y, predictions, weight, events, are_counts, units, time, strata, imputations, table.cache, cells
     )
     evaluated, fitting = ledger.kept, usable & for_calibration
     if stack is not None:

@@ -15,6 +15,8 @@ from .weights import Design
 # Selectors of the four cells, which add and subtract like the counts they stand for.
 TP, FP, FN, TN = np.eye(4)
 ALL = np.ones(4)
+# Rounding must not decide whether a cell of three rows has fewer.
+JUST_UNDER_THREE = 3 - 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +82,8 @@ class Confusion:
         if self.typical is not None and (whole @ (TP + FN)) and (whole @ (FP + TN)):
             # Kish's size would count light events as heavy rows. What the sample can miss is one row, in any cell.
             one_row = np.abs(gradient) * self.typical
-            variance = variance + (one_row**2 * (self.counts < 3 * self.typical)).max(axis=1)
+            is_thin = self.counts < JUST_UNDER_THREE * self.typical
+            variance = variance + (one_row**2 * is_thin).max(axis=1)
             most = np.full(len(size), np.inf)
             at_the_ends = ratio(size, one_row.max(axis=1)) * ratio(
                 (self.squares * whole).sum(axis=1), self._quadratic(whole, self.products)

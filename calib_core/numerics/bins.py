@@ -11,6 +11,8 @@ from .checks import check_choice, check_number, finite_array
 from .tally import Tally
 
 MOST_BINS = 1000
+# Keeps a share that is reached exactly from being missed by rounding.
+JUST_UNDER = 1 - 1e-13
 SCHEMES, CLOSED_SIDES = ("equal_width", "equal_mass", "custom", "distinct"), ("left", "right")
 
 
@@ -90,8 +92,7 @@ def cut(tally: Tally, binning: Binning) -> Bins:
 
 def mass_starts(cumulative: Floats, count: int) -> Ints:
     """First positions of equal-mass bins: each ends where the running share reaches k / count."""
-    # The slack keeps a share that is reached exactly from being missed by rounding.
-    reached = np.searchsorted(cumulative, np.arange(count) * (cumulative[-1] / count * (1 - 1e-13)))
+    reached = np.searchsorted(cumulative, np.arange(count) * (cumulative[-1] / count * JUST_UNDER))
     return distinct(reached[reached < len(cumulative) - 1])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from calib_core.design.cell_weights import CellWeights
 from calib_core.errors import InputError, counted, quoted
 from calib_core.numerics.arrays import Floats, Ints, thinned
 from calib_core.sources.columns import as_text
@@ -11,9 +12,13 @@ from calib_core.sources.table import PREVIEW_ROWS, Numbers, Table, Texts
 
 
 class CellTable(Table):
-    """Each line stands for `copies` rows. Columns that played no part are known only by the sample's preview."""
+    """Each line stands for `copies` rows. Columns that played no part are known only by the sample's preview.
+
+    With sampling weights, `cell_weights` are those of the first model's cells.
+    """
 
     line_word = "cell"
+    cell_weights: CellWeights | None = None
 
     def __init__(
         self, sample: Table, texts: dict[str, Texts], numbers: dict[str, Floats], copies: Floats, digest: str

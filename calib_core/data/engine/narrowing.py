@@ -10,6 +10,7 @@ import numpy as np
 from calib_core.data.groups import MOST_PERIODS, is_measurement
 from calib_core.data.labels import read_labels
 from calib_core.numerics.arrays import Floats
+from calib_core.numerics.bins import JUST_UNDER
 from calib_core.numerics.decimals import as_doubles
 from calib_core.roles.partitions import part_of, split_flag
 from calib_core.roles.profile import profiles
@@ -77,7 +78,7 @@ def _in_ranges(reader: Reader, inputs: Inputs, settings: Settings, name: str) ->
     values = evaluated_rows(reader, inputs, settings).drop_nulls(key).group_by(key).agg(cases.alias("cases"))
     values = values.with_columns(nw.col("cases").cast(nw.Float64))
     below = nw.col("cases").cum_sum().over(order_by=key) - nw.col("cases")
-    parts = values.with_columns(part=(below * settings.group_bins / nw.col("cases").sum()).floor())
+    parts = values.with_columns(part=(below * settings.group_bins / nw.col("cases").sum() / JUST_UNDER).floor())
     ends = reader.lazy.fetch(parts.group_by("part").agg(low=nw.col(key).min(), high=nw.col(key).max()).sort("part"))
     if not len(ends):
         return replace(inputs, frame=inputs.frame.with_columns(nw.lit(None, nw.Int32).alias(key)))

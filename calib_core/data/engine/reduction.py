@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from calib_core.data.accounting import ROW_COUNTS
 from calib_core.data.cases import Blur
 from calib_core.data.forecasts import Dataset, Forecasts, load_dataset
 from calib_core.design.cell_weights import CellWeights
-from calib_core.design.weights import Design
 from calib_core.errors import InputError, Notice, counted
 from calib_core.numerics.arrays import Floats, Ints
 from calib_core.progress import Progress, Steps, labelled
@@ -31,7 +31,7 @@ from .settling import Effect, Lines, effect_of, settled
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
-    """The table is to be read with these `settings`. With sampling weights, each model's column has a design.
+    """The table is to be read with these `settings`. With sampling weights, each model's column has `weights`.
 
     `values` has, for each model's column, the distinct predictions in a unit of each line's mass, if they were counted.
     Unless it `is_blurred`, no cell holds different predictions.
@@ -39,7 +39,7 @@ class Reduction:
 
     table: Table
     settings: Settings
-    designs: dict[str, Design]
+    weights: dict[str, CellWeights]
     values: dict[str, Floats]
     is_blurred: bool
     notice: Notice
@@ -49,11 +49,11 @@ class Reduction:
             return rows
         return replace(rows, blur=Blur(tuple(self.values[name][rows.rows] for name in columns if self.values)))
 
-    def with_design(self, rows: Forecasts, column: str | None = None) -> Forecasts:
-        """That of the model in this column, or of the first."""
-        if not self.designs:
+    def on_cells_of(self, column: str, rows: Forecasts) -> Forecasts:
+        """With the cell weights of the model in this column."""
+        if not self.weights:
             return rows
-        return replace(rows, design=self.designs[column or next(iter(self.designs))].take(rows.rows))
+        return replace(rows, design=replace(rows.design, cells=self.weights[column].take(rows.rows)))
 
 
 def reduce_table(
@@ -95,7 +95,7 @@ def reduce_table(
     _check_cells(reader, layout, dataset, settings)
     values, is_blurred = layout.values(), any(effect.moved for effect in effects)
     notice = _notice(lazy, dataset, effects, settings, bool(values))
-    return Reduction(layout.table(written), layout.settings, layout.designs(), values, is_blurred, notice)
+    return Reduction(layout.table(written), layout.settings, layout.cell_weights, values, is_blurred, notice)
 
 
 class _Layout:
@@ -115,6 +115,7 @@ class _Layout:
         texts = {name: self._key(name, key) for name, key in self.inputs.keys.items()}
         numbers = dict(zip(self.models, written, strict=True)) | self._weights()
         table = CellTable(self.sample, texts, numbers, self.pieces[0].rows, self._digest())
+        table.cell_weights = self.cell_weights.get(self.models[0])
         table.preview_anew(list(self.inputs.months))
         table.marks |= dict.fromkeys(self.inputs.ranges, ".")
         return table
@@ -138,7 +139,9 @@ class _Layout:
         if not self.inputs.has_trials:
             return {str(self.settings.weight): weight}
         rates = np.array([{"True": 1, "False": 0}.get(level, np.nan) for level in keys["happened"].levels])
-        events = np.where(is_usable, mass * rates[keys["happened"].codes][self.stratum], faults["least_events"][self.stratum])
+        events = np.where(
+            is_usable, mass * rates[keys["happened"].codes][self.stratum], faults["least_events"][self.stratum]
+        )
         return {str(self.settings.trials): weight, str(self.settings.label): events}
 
     def _digest(self) -> str:
@@ -164,15 +167,15 @@ class _Layout:
         ranges = cells.mean[cell], cells.low[cell], cells.high[cell]
         return Lines(cells.grid, groups[self.stratum[rows]], cells.place[cell], happened, mass, squares, *ranges)
 
-    def designs(self) -> dict[str, Design]:
+    @cached_property
+    def cell_weights(self) -> dict[str, CellWeights]:
         if not self.inputs.is_sampled:
             return {}
         found, kind = {}, self.counts.keys["kind"].as_numbers(None).values[self.stratum]
         for name, cells, pieces in zip(self.models, self.counts.models, self.pieces, strict=True):
             place = np.unique(cells.place, return_inverse=True)[1]
             row_weight = (cells.squares / cells.mass)[pieces.cell]
-            weights = CellWeights(pieces.rows, row_weight, place[pieces.cell], kind, pieces.cell)
-            found[name] = Design(len(pieces.mass), pieces.mass, cells=weights)
+            found[name] = CellWeights(pieces.rows, row_weight, place[pieces.cell], kind, pieces.cell)
         return found
 
     def values(self) -> dict[str, Floats]:

@@ -1,0 +1,115 @@
+"""Settings that meet in one report. With rounded predictions a cell holds many rows and loses nothing."""
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+from engine_checks import cohort, estimates, is_aggregated, with_gaps
+from helpers import estimate, notices
+
+from calib_core import analyze
+from calib_core.design.confusion import ALL, TP, Confusion
+
+ENGINES = {
+    "duckdb": lambda table: duckdb.connect().from_arrow(table),
+    "polars": lambda table: pl.from_arrow(table).lazy(),
+}
+SETTINGS = {"label": "outcome", "models": "risk", "group": "none", "repeats": "ignore", "resamples": 0}
+
+
+def rounded(size=6000, seed=0):
+    rows = cohort(size, seed=seed)
+    rows |= {name: rows[name].round(2).clip(0.01, 0.99) for name in ("risk", "rival")}
+    return rows | {"fold": np.arange(size) % 3}
+
+
+def both_ways(rows, engine="duckdb", fitting=None, **settings):
+    reports = []
+    for given in (ENGINES[engine], lambda table: table):
+        calibration = fitting and given(pa.table(fitting))
+        reports.append(analyze(given(pa.table(rows)), calibration_data=calibration, **SETTINGS | settings).to_dict())
+    assert is_aggregated(reports[0])
+    return reports
+
+
+def assert_same_values(found, expected):
+    def values(report):
+        return {scope: entry["value"] for scope, entry in estimates(report).items() if entry["value"] is not None}
+
+    assert values(found) == pytest.approx(values(expected), rel=1e-6, abs=1e-9)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("parts", [3, 4, 7])
+def test_a_measurement_is_cut_by_rows_under_sampling_weights(engine, parts):
+    """The parts are exactly equal, so their ends also turn on how the engine divides."""
+    for size in (84 * 45, 84 * 49):
+        settings = {"weight": "uneven", "group": "mass", "group_bins": parts, "sections": "subgroups"}
+        assert_same_values(*both_ways(rounded(size), engine, **settings))
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+@pytest.mark.parametrize("missing", ["mass=-99.9", "-99.9"])
+def test_a_missing_code_in_a_measurement(kind, missing):
+    rows = rounded()
+    rows["mass"][::20] = -99.9
+    rows["mass"] = rows["mass"].astype(kind)
+    found, expected = both_ways(rows, group="mass", missing=missing, sections="subgroups")
+    assert_same_values(found, expected)
+    assert ("in 300 cells of 'mass' was kept" in notices(found)) == (missing == "-99.9")
+
+
+@pytest.mark.parametrize("code", [-1, -2])
+def test_no_range_of_a_calibration_table_is_taken_for_a_missing_code(code):
+    rows, fitting = rounded(), rounded(seed=1)
+    for table in (rows, fitting):
+        table["risk"] = np.where(table["mass"] < 24, table["risk"] / 2, table["risk"])
+        table["mass"][::20] = code
+    settings = {"group": "mass", "missing": f"mass={code}", "recalibration": "group_shifts", "fold": "none"}
+    assert_same_values(*both_ways(rows, fitting=fitting, sections="recalibration", **settings))
+
+
+@pytest.mark.parametrize("models", ["risk", "risk,rival"])
+def test_separate_weighted_tables_are_not_taken_for_copies(models):
+    settings = {"models": models, "weight": "uneven", "recalibration": "platt", "sections": "recalibration"}
+    found, _ = both_ways(rounded(20_000), fitting=rounded(10_000, seed=1), fold="none", **settings)
+    assert "more than chance explains" not in notices(found)
+
+
+def test_group_shifts_are_shrunk_as_uneven_weights_require():
+    rows = rounded()
+    rows["risk"] = np.where(rows["site"] == "west", (rows["risk"] / 1.3).round(2), rows["risk"])
+    settings = {"weight": "uneven", "group": "site", "fold": "fold", "recalibration": "group_shifts"}
+    assert_same_values(*both_ways(rows, sections="recalibration", **settings))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_trials_without_an_outcome_are_pending(engine):
+    rows = rounded()
+    rows["times"] += 1
+    rows["outcome"] = np.random.default_rng(0).binomial(rows["times"], rows["risk"])
+    table = with_gaps(rows, "outcome", "times")
+    found, expected = both_ways(table, engine, trials="times", period="day", sections="monitoring")
+    assert any(scope[-1] == "n_pending" for scope in estimates(expected))
+    assert_same_values(found, expected)
+
+
+def test_case_control_cells_keep_the_limits_and_floor_of_mcb():
+    rows = cohort(30_000)
+    drawn = (rows["outcome"] == 1) | (np.arange(30_000) % 8 == 0)
+    rows = {name: values[drawn] for name, values in rows.items()}
+    reports = both_ways(rows, models="rival", weight="case_control", sections="reliability", resamples=200)
+    ours, theirs = (estimate(report, "mcb") for report in reports)
+    assert ours["high"] == pytest.approx(theirs["high"], abs=theirs["se"] / 10)
+    assert ours["noise_floor"] == pytest.approx(theirs["noise_floor"], rel=0.1)
+
+
+def test_rounding_does_not_decide_whether_a_cell_has_three_rows():
+    def worth(weight):
+        counts, typical = np.array([[weight, 60, 20, 600]]), np.array([[1.0, 6, 1, 6]])
+        squares = counts * typical
+        return Confusion(counts, squares, squares[:, :, None] * np.eye(4), False, typical).proportion(TP, ALL)[1]
+
+    assert worth(3 - 1e-14) == pytest.approx(worth(3 + 1e-14))
+    assert worth(2.99) < 0.9 * worth(3.0)
