@@ -14,9 +14,9 @@ ROWS_COMPARED = 10
 class CellWeights:
     """For each cell: its `rows`, the sum of their w² over the sum of their w, and the `place` of its predictions.
 
-    Cells with one place have the same range of predictions, and places rise with it. A cell's weights lie between
-    2 to the power of its `octave` and twice that. With several models, a cell is cut into pieces, which share its
-    `number`, and whose rows can be fractions.
+    Cells with one place have the same range of predictions, as written. A cell's weights lie between 2 to the power of
+    its `octave` and twice that. With several models, a cell is cut into pieces, which share its `number`, and whose
+    rows can be fractions.
     """
 
     rows: Floats
@@ -30,11 +30,13 @@ class CellWeights:
             self.rows[cells], self.row_weight[cells], self.place[cells], self.octave[cells], self.number[cells]
         )
 
-    def depend_on_outcome(self, y: Bools, weight: Floats) -> bool:
-        """The permutation tests that single rows get, with the spread of the weights within each cell added."""
+    def depend_on_outcome(self, p: Floats, y: Bools, weight: Floats) -> bool:
+        """The permutation tests that single rows get, with the spread within each cell added. `p` must rise."""
         rows = self.rows
-        block = (running_total(np.bincount(self.place, rows).astype(float))[:-1] // ROWS_COMPARED).astype(np.intp)
-        block = np.unique(block, return_inverse=True)[1][self.place]
+        # Neither a range nor a tie is parted.
+        run = np.cumsum(np.append(False, (np.diff(self.place) != 0) & (np.diff(p) != 0)))
+        block = (running_total(np.bincount(run, rows).astype(float))[:-1] // ROWS_COMPARED).astype(np.intp)
+        block = np.unique(block, return_inverse=True)[1][run]
         total, events = np.bincount(block, rows), np.bincount(block, rows * y)
         mixing = ratio(events * (total - events), total * (total - 1), 0.0)
         # The logarithm, made straight within each power of two, so that a cell's sums give its mean and variance.

@@ -65,7 +65,7 @@ def outcome_weights(p: Floats, y: Bools, design: Design, of_whole: OutcomeWeight
     if of_whole is None:
         weight, cells = design.given_weight, design.cells
         assert weight is not None
-        if not (cells.depend_on_outcome(y, weight) if cells else _depend_on_outcome(p, y, weight)):
+        if not (cells.depend_on_outcome(p, y, weight) if cells else _depend_on_outcome(p, y, weight)):
             return None
         return OutcomeWeights(TypicalWeight.of(p, design, ~y), TypicalWeight.of(p, design, y))
 

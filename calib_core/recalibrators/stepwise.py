@@ -26,6 +26,9 @@ def _steps(sample: Sample) -> Blocks:
 
 
 def _through(sample: Sample, knots: Floats, values: Floats) -> Parameters:
+    # A weighted rate such as 4 / (4 + 6) must not fall on either side of a bin's edge as its sums happen to round.
+    round_values = values.round(4)
+    values = np.where(np.abs(values - round_values) <= 1e-12 * values, round_values, values)
     return {"knots": knots.tolist(), "values": np.maximum.accumulate(values).tolist(), "limit": certainty_limit(sample)}
 
 

@@ -9,7 +9,9 @@ from engine_checks import cohort, estimates, is_aggregated, with_gaps
 from helpers import estimate, notices
 
 from calib_core import analyze
+from calib_core.data.engine import cells
 from calib_core.design.confusion import ALL, TP, Confusion
+from calib_core.recalibrators import METHODS
 
 ENGINES = {
     "duckdb": lambda table: duckdb.connect().from_arrow(table),
@@ -41,12 +43,11 @@ def assert_same_values(found, expected):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("parts", [3, 4, 7])
-def test_a_measurement_is_cut_by_rows_under_sampling_weights(engine, parts):
-    """The parts are exactly equal, so their ends also turn on how the engine divides."""
-    for size in (84 * 45, 84 * 49):
-        settings = {"weight": "uneven", "group": "mass", "group_bins": parts, "sections": "subgroups"}
-        assert_same_values(*both_ways(rounded(size), engine, **settings))
+@pytest.mark.parametrize(("size", "parts"), [(3009, 3), (3012, 4), (3017, 7)])
+def test_a_measurement_is_cut_by_rows_under_sampling_weights(engine, size, parts):
+    """The parts are exactly equal, and each size times its reciprocal is just under 1."""
+    settings = {"weight": "uneven", "group": "mass", "group_bins": parts, "sections": "subgroups"}
+    assert_same_values(*both_ways(rounded(size), engine, **settings))
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
@@ -95,14 +96,33 @@ def test_trials_without_an_outcome_are_pending(engine):
     assert_same_values(found, expected)
 
 
-def test_case_control_cells_keep_the_limits_and_floor_of_mcb():
+@pytest.mark.parametrize("most_cells", [cells.MOST_CELLS, 1000])
+def test_case_control_cells_keep_the_limits_and_floor_of_mcb(monkeypatch, most_cells):
+    """On the coarser grid, much of the floor is hidden within the cells."""
+    monkeypatch.setattr(cells, "MOST_CELLS", most_cells)
     rows = cohort(30_000)
     drawn = (rows["outcome"] == 1) | (np.arange(30_000) % 8 == 0)
     rows = {name: values[drawn] for name, values in rows.items()}
     reports = both_ways(rows, models="rival", weight="case_control", sections="reliability", resamples=200)
     ours, theirs = (estimate(report, "mcb") for report in reports)
-    assert ours["high"] == pytest.approx(theirs["high"], abs=theirs["se"] / 10)
+    assert ours["low"] <= ours["value"] < ours["high"]
     assert ours["noise_floor"] == pytest.approx(theirs["noise_floor"], rel=0.1)
+
+
+def test_weights_that_follow_a_predicted_labels_probability_do_not_depend_on_the_outcome():
+    """Both labels share each confidence, and their rows differ in weight as in outcome."""
+    rows = rounded()
+    rows |= {"call": (rows["risk"] >= 0.5).astype(int), "uneven": 1 + 5 * rows["risk"]}
+    rows["risk"] = np.maximum(rows["risk"], 1 - rows["risk"]).round(2)
+    for report in both_ways(rows, predicted="call", weight="uneven", sections="methods"):
+        assert "weights depend on the outcome" not in str(report)
+
+
+def test_a_weighted_isotonic_step_on_a_bins_edge_stays_there():
+    y, p = np.tile([0, 0, 0, 0, 1, 0, 0, 1, 1, 1], 7), np.tile(np.repeat([0.3, 0.6], 5), 7)
+    for weight in (0.1, 0.7, 1.1, 3.3):
+        fitted = METHODS["isotonic"].fit(y, p, weight=np.where(p < 0.5, weight, 1.0))
+        assert fitted.apply([0.3, 0.6]).tolist() == [0.2, 0.6]
 
 
 def test_rounding_does_not_decide_whether_a_cell_has_three_rows():

@@ -144,7 +144,7 @@ def test_a_gap_in_mean_weight_is_judged_against_the_spread_within_cells(means, v
     """With 200 rows of each outcome and a variance of 0.08, the gap has an error of 0.028."""
     mean, rows = np.array(means), np.full(2, 200.0)
     weights = CellWeights(rows, mean + variance / mean, np.zeros(2, int), np.zeros(2), np.arange(2))
-    assert weights.depend_on_outcome(np.array([False, True]), rows * mean) == depends
+    assert weights.depend_on_outcome(np.zeros(2), np.array([False, True]), rows * mean) == depends
 
 
 def test_heavier_events_are_seen_across_powers_of_two():
@@ -152,7 +152,7 @@ def test_heavier_events_are_seen_across_powers_of_two():
     y, octave = np.array([False, True] * 2), np.repeat([0.0, 1.0], 2)
     rows, mean = np.array([110.0, 90, 90, 110]), np.array([1.45, 1.55] * 2) * 2**octave
     weights = CellWeights(rows, mean + 0.08 * 4**octave / mean, np.zeros(4, int), octave, np.arange(4))
-    assert weights.depend_on_outcome(y, rows * mean)
+    assert weights.depend_on_outcome(np.zeros(4), y, rows * mean)
 
 
 def test_weighted_trials_are_refused_as_in_memory():
@@ -216,6 +216,18 @@ def test_the_gain_of_one_event_and_one_non_event(monkeypatch):
     assert hidden[squared_loss].gain == pytest.approx(1 / 8, abs=0.012)
     # Those orders have a second step, which is worth one unit of log loss over the two rows.
     assert hidden[logarithmic_loss].optimism == pytest.approx(1 / 4, abs=0.024)
+
+
+def test_the_gain_of_two_case_control_rows_if_calibrated(monkeypatch):
+    """At 0.2, an event is drawn as often as a non-event of four times its weight.
+
+    In a quarter of the draws a non-event comes before an event, and the Brier score of the fit falls from 0.16 to 0.
+    """
+    monkeypatch.setattr(corp_hidden, "CALIBRATED_DEALS", 2000)
+    sample = Sample.of(np.array([False, True]), np.full(2, 0.2), Design(2, np.array([4.0, 1.0])))
+    sample.values_behind = np.ones(2)
+    sample.tally = replace(sample.tally, typical=(np.array([1.6]), np.array([0.4])))
+    assert corp_hidden.hidden_gain_if_calibrated(sample)[squared_loss] == pytest.approx(0.04, abs=0.004)
 
 
 @pytest.mark.parametrize("name", ["sqlite", "duckdb"])
