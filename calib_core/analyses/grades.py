@@ -48,7 +48,9 @@ def _grades(study: Study, sample: Sample, column: str | None) -> Grades | None:
         return _read(sample, study, table.find(column, "grade"))
     taken = {name for role in NAMELESS_ROLES for name in study.reading.columns(role)}
     values = len(sample.tally.p)
-    suspects = [found for name, found in profiles(table).items() if name not in taken and _may_name(found, values)]
+    # An engine's cells keep only the columns that have a role.
+    columns = [profiles(table)[name] for name in getattr(table.original, "held", table.names) if name not in taken]
+    suspects = [column for column in columns if _may_name(column, values)]
     for suspect in sorted(suspects, key=lambda found: (not found.words & GRADE_WORDS, found.numeric)):
         grades = _read(sample, study, suspect.name) if _agrees_at_a_glance(suspect, study) else None
         if grades and grades.is_one_to_one:

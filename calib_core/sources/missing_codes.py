@@ -96,11 +96,16 @@ def without_codes(table: Table, settings: Reading) -> Table:
     table = table.base if isinstance(table, RecodedTable) else table
     anywhere, by_column = _declared(table, settings)
     codes = []
-    for name in table.names if settings.missing else ():
+    for name in _as_written(table) if settings.missing else ():
         chosen = by_column.get(name, set()) | {code for code in anywhere if _applies(table, name, code, settings)}
         if chosen:
             codes.append((name, frozenset(chosen)))
     return _recoded(table, tuple(codes)) if codes else table
+
+
+def _as_written(table: Table) -> list[str]:
+    """An engine has applied the codes to its rows already, and a sum that equals one is no code."""
+    return [name for name in table.names if name not in getattr(table, "worked_out", ())]
 
 
 @cached(keep=3)
@@ -159,7 +164,7 @@ def code_notices(table: Table, settings: Settings) -> list[Notice]:
     anywhere, _ = _declared(base, settings)
     used = [name for key, spec in SPECS.items() if spec.kind == "column" for name in settings.columns(key)]
     notices = []
-    for name in [name for name in base.names if name in used]:
+    for name in [name for name in _as_written(base) if name in used]:
         for code in sorted(anywhere | blanked.get(name, frozenset())):
             count = round(float((_holds(base, name, frozenset([code])) * getattr(base, "copies", 1)).sum()))
             where = f"{quoted(code)} in {counted(count, 'cell')} of {quoted(name)}"

@@ -6,12 +6,13 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from engine_checks import cohort, estimates, is_aggregated, with_gaps
-from helpers import estimate, notices
+from helpers import ROOT, estimate, notices
 
 from calib_core import analyze
 from calib_core.data.engine import cells
 from calib_core.design.confusion import ALL, TP, Confusion
 from calib_core.recalibrators import METHODS
+from calib_core.sources import limits
 
 ENGINES = {
     "duckdb": lambda table: duckdb.connect().from_arrow(table),
@@ -123,6 +124,40 @@ def test_a_weighted_isotonic_step_on_a_bins_edge_stays_there():
     for weight in (0.1, 0.7, 1.1, 3.3):
         fitted = METHODS["isotonic"].fit(y, p, weight=np.where(p < 0.5, weight, 1.0))
         assert fitted.apply([0.3, 0.6]).tolist() == [0.2, 0.6]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(("name", "by"), [("cohorts", "grade"), ("cohorts", "default"), ("hospitals", "age")])
+def test_a_sorted_table_gets_the_roles_and_groups_of_its_rows(engine, name, by):
+    table = pl.read_csv(ROOT / "examples" / f"{name}.csv").sort(by, maintain_order=True).to_arrow()
+    settings = {"label": None, "models": None, "id": "none", "group": "age" if by == "age" else "none"}
+    found, expected = both_ways(table, engine, sections="summary,subgroups", **settings)
+    assert found["settings"] == expected["settings"]
+    assert estimates(found).keys() == estimates(expected).keys()
+
+
+def test_a_sorted_measurement_is_cut_also_beyond_the_row_limit(monkeypatch):
+    table = pa.table(rounded(12_000) | {"mass": np.arange(12_000) // 240 + 20})
+    monkeypatch.setattr(limits, "MOST_ROWS", 10_000)
+    report = analyze(ENGINES["duckdb"](table), **SETTINGS | {"group": "mass", "sections": "subgroups"}).to_dict()
+    groups = {entry["group"] for entry in report["estimates"] if entry["group_by"] == "mass"}
+    assert groups == {"20 to 32", "33 to 44", "45 to 57", "58 to 69"}
+
+
+def test_a_sum_that_equals_a_missing_code_is_kept():
+    events = np.concatenate([np.arange(990) < count for count in (10, 50, 99, 198)])
+    rows = {"risk": np.repeat([0.01, 0.05, 0.1, 0.2], 990), "outcome": events.astype(int), "shown": np.ones(3960, int)}
+    found, expected = both_ways(rows, trials="shown", missing="99,990", sections="summary")
+    assert estimate(found, "events")["value"] == 357
+    assert_same_values(found, expected)
+    assert "The code" not in notices(found)
+
+
+@pytest.mark.parametrize("placeholder", ["1899-12-30", "9999-12-31"])
+def test_a_placeholder_date_is_no_month(placeholder):
+    rows = rounded()
+    rows["day"][::50] = np.datetime64(placeholder)
+    assert_same_values(*both_ways(rows, period="day", period_length="month", sections="monitoring"))
 
 
 def test_rounding_does_not_decide_whether_a_cell_has_three_rows():

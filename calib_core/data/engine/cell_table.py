@@ -27,7 +27,7 @@ class CellTable(Table):
         self.copies, self.lines = copies, np.arange(1, len(copies) + 1, dtype=np.int32)
         self.digest, self.parsed_texts = digest, dict(texts)
         self.parsed_numbers = {name: Numbers(values) for name, values in numbers.items()}
-        self.held = [*texts, *numbers]
+        self.held, self.worked_out = [*texts, *numbers], set(numbers)
         self.names, self.orders = list(dict.fromkeys([*sample.names, *self.held])), dict(sample.orders)
         self.preview, self.marks = dict(sample.preview), dict.fromkeys(self.held) | sample.marks
         self.hint = "The rows had been aggregated, so a count of rows here is one of cells."

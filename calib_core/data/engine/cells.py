@@ -10,7 +10,6 @@ import numpy as np
 from calib_core.errors import Fix, InputError
 from calib_core.numerics.arrays import Floats, Ints, ratio
 from calib_core.numerics.decimals import as_doubles
-from calib_core.sources import limits
 from calib_core.sources.frame import read_frame
 from calib_core.sources.table import Texts
 
@@ -66,8 +65,8 @@ class Counts:
     fetched: nw.DataFrame[Any]
 
 
-def count_cells(lazy: LazyTable, inputs: Inputs, size: int) -> Counts:
-    """On a coarser grid if there would be too many. `size` is the rows, up to one more than the limit."""
+def count_cells(lazy: LazyTable, inputs: Inputs) -> Counts:
+    """On a coarser grid if there would be too many."""
     grids, frames, most = [], [], MOST_CELLS // len(inputs.grids)
     for number, grid in enumerate(inputs.grids):
         while len(found := lazy.fetch(_of_model(inputs, number, grid).head(most + 1))) > most:
@@ -84,7 +83,7 @@ def count_cells(lazy: LazyTable, inputs: Inputs, size: int) -> Counts:
     rows = [np.bincount(cells.stratum, cells.rows, count) for cells in models]
     if any((other != rows[0]).any() for other in rows) or len(np.unique(strata[0])) < count:
         raise InputError(CHANGED)
-    if size <= limits.MOST_ROWS:
+    if not lazy.is_beyond_limit:
         models = tuple(_with_values(lazy, inputs, number, cells) for number, cells in enumerate(models))
     faults = {}
     for name in {"least_weight", "least_events"} & set(frames[0].columns):

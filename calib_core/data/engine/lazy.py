@@ -1,5 +1,6 @@
 """A table that an engine holds, and the little that is ever fetched from it."""
 
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -9,7 +10,7 @@ from calib_core.roles import vocabulary
 from calib_core.sources import limits
 from calib_core.sources.frame import read_frame
 from calib_core.sources.opening import with_lists
-from calib_core.sources.table import PREVIEW_ROWS, Table, unique_names
+from calib_core.sources.table import PREVIEW_ROWS, Table, preview_rows, unique_names
 
 ENGINES = {"duckdb": "DuckDB", "polars": "polars", "pyspark": "Spark", "pyspark[connect]": "Spark"}
 MOST_LOOKED_INTO, FURTHER_ROWS = 6, 150
@@ -47,8 +48,15 @@ class LazyTable:
             reason = " ".join(str(error).split())
             raise EngineError(f"{self.engine} could not read {self.source}: {quoted(reason, 400)}.") from error
 
-    def rows_up_to(self, most: int) -> int:
-        return int(self.fetch(self.frame.select(self.frame.columns[0]).head(most).select(nw.len())).item(0, 0))
+    @cached_property
+    def size(self) -> int:
+        """The rows, up to one more than the limit for a table in memory."""
+        rows = self.frame.select(self.frame.columns[0]).head(limits.MOST_ROWS + 1)
+        return int(self.fetch(rows.select(nw.len())).item(0, 0))
+
+    @property
+    def is_beyond_limit(self) -> bool:
+        return self.size > limits.MOST_ROWS
 
     def column(self, name: str) -> str:
         """The frame's name for a column of the sample, whose names are tidied and whose nested columns are spread."""
@@ -65,11 +73,12 @@ class LazyTable:
     def sample(self, named: set[str]) -> tuple[Table, bool]:
         """Rows to guess the columns' roles from, and whether they are all that there are.
 
-        A sorted table starts with one outcome, site or part of a split, so rows that differ there are added.
+        They are spread over the table, unless it is beyond the row limit. A rare outcome, or a sorted table's first
+        rows, can still show one value only, so rows that differ there are added.
         """
-        first = self.fetch(self.frame.head(PREVIEW_ROWS + 1))
-        if len(first) <= PREVIEW_ROWS:
-            return self.as_table(first), True
+        if self.size <= PREVIEW_ROWS:
+            return self.as_table(self.fetch(self.frame)), True
+        first = self.fetch(self.frame.head(PREVIEW_ROWS) if self.is_beyond_limit else _spread(self.frame, self.size))
         parts = [first]
 
         def looks_unimportant(column: str) -> bool:
@@ -98,7 +107,7 @@ class LazyTable:
 
     def collected(self, need: NeedsRows) -> Table:
         """Every row, if they fit."""
-        if self.fetch(self.frame.select(nw.len())).item(0, 0) > limits.MOST_ROWS:
+        if self.is_beyond_limit:
             raise InputError(
                 f"{self.engine} cannot reduce {self.source} to counts, because {need}. Nor can its rows be read one "
                 f"by one, as there are more than {limits.MOST_ROWS:,}. Go on without that, or analyse a sample.",
@@ -116,6 +125,21 @@ def _renamed(frame: nw.LazyFrame[Any], names: dict[str, str]) -> nw.LazyFrame[An
     if frame.implementation.is_spark_like():
         return nw.from_native(native.toDF(*names))
     return frame.rename({given: name for name, given in names.items()})
+
+
+def _spread(frame: nw.LazyFrame[Any], size: int) -> nw.LazyFrame[Any]:
+    """The rows that a table in memory previews. Spark numbers no rows, so there they are drawn at random."""
+    native = frame.to_native()
+    if frame.implementation.is_spark_like():
+        return nw.from_native(native.sample(fraction=PREVIEW_ROWS / size, seed=0))
+    if frame.implementation.is_duckdb():
+        numbered = native.project("*, row_number() OVER () - 1 AS position")
+    elif frame.implementation.is_polars():
+        numbered = native.with_row_index("position")
+    else:
+        return frame.head(PREVIEW_ROWS)
+    previewed = preview_rows(size, len(frame.columns)).tolist()
+    return nw.from_native(numbered).filter(nw.col("position").is_in(previewed)).drop("position")
 
 
 def _differs(name: str, value: object) -> nw.Expr:

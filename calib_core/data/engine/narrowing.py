@@ -9,6 +9,7 @@ import numpy as np
 
 from calib_core.data.groups import MOST_PERIODS, is_measurement
 from calib_core.data.labels import read_labels
+from calib_core.data.periods import PLACEHOLDERS
 from calib_core.numerics.arrays import Floats
 from calib_core.numerics.bins import JUST_UNDER
 from calib_core.numerics.decimals import as_doubles
@@ -127,6 +128,9 @@ def _in_months(reader: Reader, inputs: Inputs, settings: Settings, name: str, ro
     try:
         days = np.array(texts, "datetime64[D]")
     except ValueError:
+        return inputs
+    if not PLACEHOLDERS.isdisjoint(days.tolist()):
+        # They stand for no date, which their months would not show.
         return inputs
     if ("group" in roles and len(days) <= MOST_PERIODS) or ("period" in roles and not _is_monthly(days, settings)):
         return inputs

@@ -14,7 +14,6 @@ from calib_core.errors import InputError, Notice, counted
 from calib_core.numerics.arrays import Floats, Ints
 from calib_core.progress import Progress, Steps, labelled
 from calib_core.settings import OFF, Settings
-from calib_core.sources import limits
 from calib_core.sources.missing_codes import without_codes
 from calib_core.sources.table import Table, Texts
 
@@ -71,11 +70,10 @@ def reduce_table(
     try:
         inputs = inputs_of(reader, settings)
         inputs = narrowed(reader, inputs, settings) if cuts is None else at_cuts(reader, inputs, cuts)
-        size = lazy.rows_up_to(limits.MOST_ROWS + 1)
         # Beyond the row limit, the engine's time matters more than the last digits.
-        if size <= limits.MOST_ROWS:
-            inputs = with_quantiles(reader, inputs, settings, refinement(inputs, size))
-        counts = count_cells(lazy, inputs, size)
+        if not lazy.is_beyond_limit:
+            inputs = with_quantiles(reader, inputs, settings, refinement(inputs, lazy.size))
+        counts = count_cells(lazy, inputs)
     except EngineError as error:
         if not reader.has_text_numbers:
             raise
@@ -95,7 +93,11 @@ def reduce_table(
     _check_cells(reader, layout, dataset, settings)
     values, is_blurred = layout.values(), any(effect.moved for effect in effects)
     notice = _notice(lazy, dataset, effects, settings, bool(values))
-    return Reduction(layout.table(written), layout.settings, layout.cell_weights, values, is_blurred, notice)
+    cells = layout.table(written)
+    if lazy.is_beyond_limit:
+        # The first rows of a sorted table can show too few of a group's values for it to pass as a measurement.
+        cells.preview_anew([name for name in settings.group_columns if name not in inputs.ranges])
+    return Reduction(cells, layout.settings, layout.cell_weights, values, is_blurred, notice)
 
 
 class _Layout:
