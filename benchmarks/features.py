@@ -21,9 +21,10 @@ from .design_worlds import Columns, Dropout, Imputed, Survey
 from .timing import CHOOSING, hosting, in_page, run_json, write_file
 
 API = """
-import json, sys, time, calib_core
+import json, sys, time
+from calib_core import analyze
 start = time.perf_counter()
-calib_core.analyze(sys.argv[1], **json.loads(sys.argv[2])).to_json()
+analyze(sys.argv[1], **json.loads(sys.argv[2])).to_json()
 print(time.perf_counter() - start)
 """
 Step = tuple[str, Any]

@@ -18,10 +18,11 @@ KINDS = dict.fromkeys(
     100_000,
 ) | {"10 classes": 20_000, "100 classes": 5000}
 API = """
-import resource, sys, time, pandas, calib_core
+import resource, sys, time, pandas
+from calib_core import analyze
 frame = pandas.read_csv(sys.argv[1], **({"sep": ";", "decimal": ","} if "commas" in sys.argv[1] else {}))
 start = time.perf_counter()
-calib_core.analyze(frame).to_json()
+analyze(frame).to_json()
 print([time.perf_counter() - start, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss])
 """
 

@@ -4,7 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
-from calib_core.report.dialects import DIALECT_LABELS
+from calib_core.dialects import DIALECT_LABELS
 from calib_core.setting_specs import Spec, as_text
 from calib_core.settings import SPECS, Settings
 from calib_core.version import VERSION

@@ -1,4 +1,4 @@
-"""What each command does. Each returns its exit status."""
+"""What each command does. Each returns its exit status, and imports what it alone needs."""
 
 import sys
 from argparse import Namespace
@@ -7,11 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from calib_core import website
-from calib_core.analyses.recommendation import ContestOptions
 from calib_core.errors import Fix, InputError, Notice, counted, listed, printable, quoted
-from calib_core.production import load_map
-from calib_core.production.fitting import chosen_map
-from calib_core.production.scored_rows import open_rows, write_scored
 from calib_core.recalibrators import unchanged
 from calib_core.report import written
 from calib_core.rerun import SavedReport
@@ -105,6 +101,9 @@ def _each_label(run: Run) -> list[tuple[str, Run]]:
 
 
 def fit(arguments: Namespace) -> int:
+    from calib_core.analyses.recommendation import ContestOptions
+    from calib_core.production.fitting import chosen_map
+
     kind = _format(arguments.output, MAP_FORMATS)
     if arguments.dialect and kind != "sql":
         if arguments.output and arguments.output.suffix:
@@ -145,6 +144,9 @@ def _model_to_fit(run: Run) -> int:
 
 
 def apply(arguments: Namespace) -> int:
+    from calib_core.production import load_map
+    from calib_core.production.scored_rows import open_rows, write_scored
+
     from .applying import streamed_if_large
 
     refuse_to_overwrite(arguments.output, arguments.file, arguments.map)

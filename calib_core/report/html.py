@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import htpy as h
 from htpy import Node
 
+from calib_core.dialects import DIALECT_LABELS
 from calib_core.errors import Fix, Notice
 from calib_core.formatting import Style
 from calib_core.sections import blocks as kinds
@@ -15,7 +16,6 @@ from calib_core.sections.blocks import Actions, Block, Deferred, Downloads, Figu
 from calib_core.setting_specs import as_text
 from calib_core.settings import SPECS
 
-from .dialects import dialect_chooser
 from .file_names import numbers_of
 from .html_table import badge, render_scrubber, render_table
 from .tools import chart_tools
@@ -143,7 +143,7 @@ class Renderer:
             buttons = [
                 [
                     h.button(type="button", data_download=kind, data_model=block.model)[name],
-                    dialect_chooser() if kind.endswith("sql") else None,
+                    _dialect_chooser() if kind.endswith("sql") else None,
                 ]
                 for kind, name in block.kinds
             ]
@@ -151,3 +151,10 @@ class Renderer:
         choices = [h.option(value=value, selected=value == block.chosen)[name] for value, name in block.options]
         control = h.select(id=f"picker-{block.setting}", data_setting=block.setting)[choices]
         return h.div(".picker")[h.label(for_=f"picker-{block.setting}")[SPECS[block.setting].label], control]
+
+
+def _dialect_chooser() -> Node:
+    options = {"": "portable"} | {key: f"for {label}" for key, label in DIALECT_LABELS.items()}
+    return h.select(data_dialect=True, aria_label="SQL dialect")[
+        [h.option(value=key)[label] for key, label in options.items()]
+    ]

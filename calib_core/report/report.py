@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from . import document, figures, records, spreadsheet, terminal
+from . import figures, records, spreadsheet, terminal
 from .contents import Contents
 
 
@@ -53,6 +53,8 @@ class Report(Contents):
         >>> analyze({"y": [1, 0], "p": [0.8, 0.3]}).to_html()[:15]
         '<!doctype html>'
         """
+        from . import document
+
         return document.render(self)
 
     def to_text(self) -> str:
@@ -89,6 +91,8 @@ class Report(Contents):
         return replace(self, sections=self.sections[:1]).to_text()
 
     def _repr_html_(self) -> str:
+        from . import document
+
         return document.framed(self.to_html())
 
 

@@ -187,12 +187,13 @@ def test_a_crash_is_not_taken_for_a_failed_verdict(calib, monkeypatch, crash, wo
 
 STALLED = """
 import sys
-from calib_core.cli import commands, main
+from calib_core.cli import main
+from calib_core.production import scored_rows
 def write_scored(saved, table, name, write):
     write(b"private rows")
     print("writing", flush=True)
     sys.stdin.read()
-commands.write_scored = write_scored
+scored_rows.write_scored = write_scored
 main(sys.argv[1:])
 """
 

@@ -230,7 +230,7 @@ def test_damaged_files_give_a_result_or_an_input_error(name):
 
 
 def test_a_plain_csv_imports_no_other_reader():
-    script = "import sys, calib_core.cli; calib_core.analyze(b'y,p\\n1,0.8\\n0,0.3'); print(*sys.modules)"
+    script = "import sys, calib_core.cli.commands; calib_core.analyze(b'y,p\\n1,0.8\\n0,0.3'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
     readers = ("arro3", "narwhals", "python_calamine", "pyreadstat", "xlsxwriter", "calib_core.sources.columns")
     assert [name for name in modules if name.startswith(readers)] == []

@@ -29,7 +29,7 @@ MODULES = [
 EXPORTED = {
     f"{module.__name__}.{name}": value
     for module in (calib_core, metrics, recalibrators)
-    for name, value in vars(module).items()
+    for name, value in inspect.getmembers(module)
     if (callable(value) or isinstance(value, recalibrators.Method)) and not name.startswith("_")
 }
 ENTRIES = {name: value for name, value in EXPORTED.items() if isinstance(value, metrics.Metric | recalibrators.Method)}
@@ -162,3 +162,24 @@ def test_a_bad_option_is_refused(options, name, value):
 def test_a_bad_call_says_what_is_wrong(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def modules_after(script):
+    shown = subprocess.check_output([sys.executable, "-c", f"{script}\nimport sys; print(*sys.modules)"], cwd=ROOT)
+    return set(shown.decode().splitlines()[-1].split())
+
+
+def test_the_registries_need_no_import_of_their_own_and_load_no_report():
+    modules = modules_after("import calib_core; calib_core.metrics.brier; calib_core.recalibrators.platt")
+    assert not modules & {"calib_core.run", "calib_core.report", "calib_core.sources"}
+
+
+def test_a_misspelt_name_is_an_attribute_error():
+    assert not hasattr(calib_core, "analyse")
+
+
+def test_a_report_by_the_command_loads_no_writer_of_html_or_maps_and_collects_garbage():
+    command = "main(['report', 'examples/judge.csv', '--format', 'json', '--sections', 'summary'])"
+    modules = modules_after(f"import gc; from calib_core.cli import main; {command}; assert gc.isenabled()")
+    assert "calib_core.sections.summary" in modules
+    assert not modules & {"htpy", "calib_core.production"}
