@@ -24,7 +24,7 @@ from .evidence import VerdictOptions
 from .held_out import Plan, Trial, as_judged, sorted_rows
 from .lanes import LaneOptions, PresetLanes, has_every_outcome, lane_changes, preset_lanes
 from .study import Study, groups_of, sorted_model
-from .trial_scores import OverFolds, in_folds, scores_of
+from .trial_scores import OverFolds, in_folds, scores_after, scores_before
 from .verdicts import Finding, finding_of, hear_one
 
 MAP_POINTS = 150
@@ -112,7 +112,7 @@ def recalibrated(model: Subject, trial: Trial) -> Subject:
 def auc_in_folds(model: Subject, before: Trial, options: Options) -> Estimate:
     """The AUC that a map's is to be compared with. It has a key of its own, as it is not the model's overall AUC."""
     term = replace(model.outcome.term("auc"), key="auc_in_folds")
-    return Estimate(model.whose.scope, term, scores_of(before, options).auc)
+    return Estimate(model.whose.scope, term, scores_before(before, options).auc)
 
 
 def before_and_after(
@@ -133,7 +133,7 @@ def before_and_after(
         finding=finding_of((yield from hear_one(after, options.verdict))),
         corp=(yield from corp_diagram(subjects, options.curves)),
         map_curve=_map_curve(model, plan, trial, options.curves.axes) if final.formula else None,
-        headline=(yield from _headline(list(stages.values()), options.metrics)),
+        headline=(yield from _headline(list(stages.values()), before, options.metrics)),
         parameters=_parameters(trial, study.outcome.classes or ()),
         shifts=tuple(GroupShift(str(shift.rule), shift.size) for shift in final.shifts),
         is_fitted_separately=plan.is_separate,
@@ -149,7 +149,7 @@ def before_and_after(
     )
 
 
-def _headline(stages: list[tuple[Subject, Trial]], options: Options) -> Steps[tuple[MetricChange, ...]]:
+def _headline(stages: list[tuple[Subject, Trial]], before: Trial, options: Options) -> Steps[tuple[MetricChange, ...]]:
     after, trial = stages[-1]
     by_stage = []
     for _, stage in stages if trial.folds.count > 1 else ():
@@ -160,7 +160,7 @@ def _headline(stages: list[tuple[Subject, Trial]], options: Options) -> Steps[tu
         term = after.outcome.term(key)
         if key == "auc":
             found = [auc_in_folds(subject, stage, options) for subject, stage in stages[:-1]]
-            found.append(Estimate(after.whose.scope, term, scores_of(trial, options).auc))
+            found.append(Estimate(after.whose.scope, term, scores_after(trial, before, options).auc))
         else:
             found = [estimate(subject, key, options) for subject, _ in stages]
         return MetricChange(term, tuple(found), tuple(over_folds[key] for over_folds in by_stage))

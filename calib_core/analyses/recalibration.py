@@ -21,7 +21,7 @@ from .held_out import Failure, Trial, as_judged, held_out_loss
 from .lanes import LaneOptions
 from .recommendation import Basis, Contest, ContestOptions, contests
 from .study import Study
-from .trial_scores import changed_rows, fitting_loss, loss_change, scores_of
+from .trial_scores import changed_rows, fitting_loss, loss_change, scores_after, scores_before
 
 FITTING_LOSS = Term(
     "fitting_log_loss",
@@ -171,7 +171,7 @@ def _left_alone(model: Subject, before: Trial, options: Options) -> Candidate:
 
 def _candidate(model: Subject, contest: Contest, trial: Trial, options: Options) -> Candidate:
     before, outcome = contest.trials.before, trial.outcome
-    scores, earlier = scores_of(trial, options), scores_of(before, options)
+    scores, earlier = scores_after(trial, before, options), scores_before(before, options)
     scope = model.whose.within(recalibration=trial.method.key).scope
 
     def change(key: str) -> Estimate | None:

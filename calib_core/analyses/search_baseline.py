@@ -10,7 +10,7 @@ import numpy as np
 
 from calib_core.design.contrast import Baseline
 from calib_core.design.sample import Sample
-from calib_core.numerics.arrays import Bools, Floats, Ints, logit, run_lengths, running_total
+from calib_core.numerics.arrays import Bools, Floats, Ints, logit, run_numbers, running_total
 from calib_core.numerics.shifts import Factor, fit_shifts
 from calib_core.recalibrators import FitOptions, centered_isotonic
 
@@ -54,5 +54,5 @@ def _strata(rows: Sample) -> Ints:
     while True:
         start = max(int(np.searchsorted(totals, totals[starts[-1]] + wanted)) for totals in below)
         if start >= len(rows.starts) or min(totals[-1] - totals[start] for totals in below) < wanted:
-            return np.repeat(np.arange(len(starts)), run_lengths(rows.starts[starts], len(rows.p)))
+            return run_numbers(rows.starts[starts], len(rows.p))
         starts.append(start)

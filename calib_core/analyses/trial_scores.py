@@ -13,6 +13,7 @@ from calib_core.errors import Undefined
 from calib_core.metrics import METRICS, Measure, Options, Resampling, paired
 from calib_core.metrics.base import Interval, Point, finished, logit_wald
 from calib_core.numerics.arrays import Floats
+from calib_core.recalibrators import group_shifts
 
 from .held_out import Trial, sorted_rows
 
@@ -46,16 +47,36 @@ def in_folds(trial: Trial, scored: Scored) -> Sequence[Scored]:
 
 
 @cached(keep=8)
-def scores_of(trial: Trial, options: Options) -> TrialScores:
+def scores_before(before: Trial, options: Options) -> TrialScores:
+    return _scores(before, options, None)
+
+
+@cached(keep=8)
+def scores_after(trial: Trial, before: Trial, options: Options) -> TrialScores:
+    return _scores(trial, options, scores_before(before, options))
+
+
+def _scores(trial: Trial, options: Options, earlier: TrialScores | None) -> TrialScores:
     scored, kind = sorted_rows(trial), trial.outcome.kind
-    parts = in_folds(trial, scored)
 
     def measure(key: str) -> Measure:
         return METRICS[key].evaluate(scored, options, kind) if trial.outcome.serves(key) else Measure(None)
 
-    auc = measure("auc") if len(parts) == 1 else _mean_auc(scored, parts, options)
-    distinct_values = sum(len(part.leading.starts) for part in parts)
+    if earlier and _keeps_every_rank(trial, scored, earlier):
+        auc, distinct_values = earlier.auc, earlier.distinct_values
+    else:
+        parts = in_folds(trial, scored)
+        auc = measure("auc") if len(parts) == 1 else _mean_auc(scored, parts, options)
+        distinct_values = sum(len(part.leading.starts) for part in parts)
     return TrialScores(measure("log_loss"), measure("brier"), measure("ece"), auc, distinct_values)
+
+
+def _keeps_every_rank(trial: Trial, scored: Scored, earlier: TrialScores) -> bool:
+    """A map of one number never reverses two. If it has tied none either, each fold is in the order that it had."""
+    is_of_one_number = trial.final.formula is not None and trial.method is not group_shifts
+    # Rows whose outcome is unknown shape the weights of the others, and their ties are not counted.
+    sample = scored.leading
+    return is_of_one_number and sample.everyone is sample and len(sample.starts) == earlier.distinct_values
 
 
 def _mean_auc(scored: Scored, parts: Sequence[Scored], options: Options) -> Measure:

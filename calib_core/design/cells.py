@@ -10,7 +10,18 @@ from functools import cached_property
 
 import numpy as np
 
-from calib_core.numerics.arrays import Floats, Ints, batches, dot, odds_times, ratio, run_lengths, run_starts
+from calib_core.numerics.arrays import (
+    Floats,
+    Ints,
+    batches,
+    dot,
+    odds_times,
+    over_runs,
+    ratio,
+    run_numbers,
+    run_starts,
+    zero_or_one,
+)
 from calib_core.numerics.resampling import Resampling, Stream, binomial_rates
 
 from .sample import Sample
@@ -29,7 +40,7 @@ class Cells:
         return np.add.reduceat(per_value, self.starts)
 
     def spread_out(self, per_cell: Floats) -> Floats:
-        return np.repeat(per_cell, run_lengths(self.starts, len(self.sample.tally.p)))
+        return over_runs(per_cell, self.starts, len(self.sample.tally.p))
 
     @cached_property
     def weight(self) -> Floats:
@@ -205,11 +216,11 @@ class Cells:
     @cached_property
     def _row_cell(self) -> Ints:
         sample = self.sample
-        return np.repeat(np.arange(len(self.starts)), run_lengths(sample.starts[self.starts], len(sample.p)))
+        return run_numbers(sample.starts[self.starts], len(sample.p))
 
     @property
     def _row_gaps(self) -> Floats:
-        return self.sample.y - self.sample.p
+        return zero_or_one(self.sample.y) - self.sample.p
 
     def _residuals(self) -> Floats:
         return self.sample.design.weight * (self._row_gaps - self.gap[self._row_cell])

@@ -12,7 +12,7 @@ from calib_core.numerics.arrays import (
     Ints,
     rising_order,
     rows_by_code,
-    run_lengths,
+    run_numbers,
     run_starts,
     running_total,
 )
@@ -102,7 +102,7 @@ class Cohort:
         if self.given_strata is not None:
             return self.given_strata
         rows = np.arange(len(self.time))
-        return _numbered(self._cut(rows, self.everyone.p, self._strata_wanted, THIN), len(rows))
+        return run_numbers(self._cut(rows, self.everyone.p, self._strata_wanted, THIN), len(rows))
 
     @cached_property
     def curves(self) -> CensoringCurves:
@@ -120,7 +120,7 @@ class Cohort:
         """For each third of the rows: its lowest and highest prediction, and G just before each of the times."""
         rows = self.everyone
         starts = rows.starts[mass_starts(rows.tally.cumulative, 3)]
-        chances = self.curves_in(_numbered(starts, len(rows.p))).at(times, self.time)
+        chances = self.curves_in(run_numbers(starts, len(rows.p))).at(times, self.time)
         return list(zip(rows.p[starts].tolist(), rows.p[np.append(starts[1:], 0) - 1].tolist(), chances, strict=True))
 
     def strata_shared_with(self, rival: Floats) -> Ints:
@@ -134,7 +134,7 @@ class Cohort:
         for rows in np.split(by_mean, starts[1:]):
             ordered = rows[rising_order(difference[rows])]
             parts = self._cut(ordered, difference, PARTS_BY_DIFFERENCE, THIN)
-            strata[ordered] = count + _numbered(parts, len(ordered))
+            strata[ordered] = count + run_numbers(parts, len(ordered))
             count += len(parts)
         return strata
 
@@ -168,7 +168,3 @@ class Cohort:
             return at_least
         one_stratum = np.zeros(len(rows), np.intp)
         return cases * CensoringCurves.of(time, self.is_lost[rows], weight, one_stratum, np.argsort(time)).reach[0]
-
-
-def _numbered(starts: Ints, size: int) -> Ints:
-    return np.repeat(np.arange(len(starts)), run_lengths(starts, size))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calib_core.numerics.arrays import Floats, Ints, dot, ratio, run_lengths, running_total
+from calib_core.numerics.arrays import Floats, Ints, dot, over_runs, ratio, running_total, zero_or_one
 from calib_core.numerics.bins import mass_starts
 
 from .effective import model_se
@@ -108,12 +108,12 @@ class _IdSums:
     def of(sample: Sample, lever: Floats, starts: Ints, unit: Ints) -> "_IdSums":
         design, row_lever = sample.design, sample.per_row(lever)
         row_starts, units = sample.starts[starts], int(unit.max()) + 1
-        slot = np.repeat(np.arange(len(starts)) * units, run_lengths(row_starts, len(unit))) + unit
+        slot = over_runs(np.arange(len(starts)) * units, row_starts, len(unit)) + unit
 
         def by_id(values: Floats) -> Floats:
             return np.bincount(slot, design.weight * values, len(starts) * units).reshape(-1, units).astype(float)
 
-        residuals = (sample.y - sample.p) * row_lever
+        residuals = (zero_or_one(sample.y) - sample.p) * row_lever
         return _IdSums(
             by_id(residuals),
             by_id(sample.p * (1 - sample.p) * row_lever**2),

@@ -8,7 +8,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calib_core.numerics.arrays import Bools, Floats, Ints, distinct, dot, ratio, run_lengths, run_starts
+from calib_core.numerics.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    distinct,
+    dot,
+    over_runs,
+    ratio,
+    run_lengths,
+    run_starts,
+    zero_or_one,
+)
 
 from .weights import Design
 
@@ -45,7 +56,7 @@ class TypicalWeight:
 
     def at(self, p: Floats) -> Floats:
         """`p` must rise."""
-        return np.repeat(self.values, np.diff(np.searchsorted(p, self.edges), prepend=0, append=len(p)))
+        return over_runs(self.values, np.append(0, np.searchsorted(p, self.edges)), len(p))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +100,8 @@ def _depend_on_outcome(p: Floats, y: Bools, weight: Floats) -> bool:
     Weights can differ in their spread alone, as when a class of middling weight is set against lighter and heavier.
     """
     starts = _neighbourhoods(p)
-    lengths = run_lengths(starts, len(p))
-    rows = lengths.astype(float)
-    outcome = y.astype(float)
+    rows = run_lengths(starts, len(p)).astype(float)
+    outcome = zero_or_one(y).astype(float)
     events = np.add.reduceat(outcome, starts)
     mixing = ratio(events * (rows - events), rows * (rows - 1), 0.0)
 
@@ -101,5 +111,5 @@ def _depend_on_outcome(p: Floats, y: Bools, weight: Floats) -> bool:
         return variance > 1e-12 and (dot(values, outcome) - dot(totals / rows, events)) ** 2 > CLEAR_Z**2 * variance
 
     size = np.log(weight)
-    size -= np.repeat(np.add.reduceat(size, starts) / rows, lengths)
+    size -= over_runs(np.add.reduceat(size, starts) / rows, starts, len(p))
     return differs(size) or differs(np.abs(size))

@@ -15,10 +15,12 @@ from calib_core.numerics.arrays import (
     Ints,
     batches,
     dot,
+    over_runs,
     rising_order,
     rows_by_code,
     run_lengths,
     run_starts,
+    zero_or_one,
 )
 from calib_core.numerics.isotonic import Blocks, pool_violators
 from calib_core.numerics.lowess import Lowess, fit_lowess
@@ -98,7 +100,7 @@ class Sample:
     @property
     def row_responses(self) -> Floats:
         """What a curve is smoothed through, for each row of `everyone`. They can be any real numbers."""
-        return self.y.astype(float)
+        return zero_or_one(self.y).astype(float)
 
     @property
     def responses(self) -> Tally:
@@ -176,7 +178,7 @@ class Sample:
             return np.add.reduceat(values, self.starts) if len(self.starts) < len(self.p) else values
 
         def by_outcome(values: Floats) -> tuple[Floats, Floats]:
-            of_events = values * self.y
+            of_events = values * zero_or_one(self.y)
             return totals(values - of_events), totals(of_events)
 
         design, p = self.design, self.p[self.starts] if len(self.starts) < len(self.p) else self.p
@@ -229,8 +231,8 @@ class Sample:
     @cached_property
     def _rows_by_id(self) -> Floats:
         """Non-events and events, by id."""
-        design = self.design
-        return np.array([np.bincount(design.unit, design.count * outcome) for outcome in (~self.y, self.y)], float)
+        design, outcomes = self.design, map(zero_or_one, (~self.y, self.y))
+        return np.array([np.bincount(design.unit, design.count * outcome) for outcome in outcomes], float)
 
     @property
     def rarer_units(self) -> float:
@@ -257,7 +259,7 @@ class Sample:
     def per_row(self, per_value: Floats) -> Floats:
         if len(self.starts) == len(self.p):
             return per_value
-        return np.repeat(per_value, run_lengths(self.starts, len(self.p)))
+        return over_runs(per_value, self.starts, len(self.p))
 
     def by_outcome(self, if_non_event: Floats, if_event: Floats) -> Floats:
         return np.where(self.y, self.per_row(if_event), self.per_row(if_non_event))

@@ -17,9 +17,9 @@ from calib_core.numerics.arrays import (
     dot,
     expit,
     logit,
+    over_runs,
     percentiles,
     ratio,
-    run_lengths,
     run_starts,
     thinned,
 )
@@ -85,7 +85,7 @@ class _Rows:
         return np.add.reduceat(per_row, self.starts)
 
     def per_row(self, per_cell: Floats) -> Floats:
-        return np.repeat(per_cell, run_lengths(self.starts, len(self.p)))
+        return over_runs(per_cell, self.starts, len(self.p))
 
     @cached_property
     def weight(self) -> Floats:

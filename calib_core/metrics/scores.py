@@ -9,7 +9,7 @@ from calib_core.design.cells import Cells
 from calib_core.design.sample import Sample
 from calib_core.errors import Undefined, counted
 from calib_core.kinds import BINARY, SCORES
-from calib_core.numerics.arrays import Bools, Floats, batches, clipped, ratio
+from calib_core.numerics.arrays import Bools, Floats, batches, clipped, ratio, zero_or_one
 from calib_core.numerics.logistic import require_both_outcomes
 from calib_core.numerics.proportions import clopper_pearson
 
@@ -36,9 +36,9 @@ def row_losses(loss: Loss, y: Bools, p: Floats) -> Floats:
     losses = np.empty(len(p))
     for batch in batches(len(p)):
         if loss is squared_loss:
-            losses[batch] = (y[batch] - p[batch]) ** 2
+            losses[batch] = (zero_or_one(y[batch]) - p[batch]) ** 2
         else:
-            given_to_outcome = np.abs(~y[batch] - p[batch])
+            given_to_outcome = np.abs(zero_or_one(~y[batch]) - p[batch])
             losses[batch] = -np.log(clipped(given_to_outcome))
     return losses
 

@@ -4,6 +4,7 @@ numpy's default integer has 32 bits in the browser, so every count that is multi
 There is no BLAS there either, which is why sums of products go through `einsum`.
 """
 
+from itertools import pairwise
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -18,6 +19,7 @@ EPS = 2.0**-52
 # Arrays of this length stay in the processor's cache from one operation to the next.
 BATCH = 16_384
 SORTED_IN_ONE_STEP = 3000
+LONG_RUN = 1000
 
 
 def batches(size: int) -> list[slice]:
@@ -35,6 +37,11 @@ def count_up(size: int, kind: type) -> NDArray[Any]:
         numbers = _COUNTS[size, kind] = np.arange(size, dtype=kind)
         numbers.flags.writeable = False
     return numbers
+
+
+def zero_or_one(flags: Bools) -> NDArray[np.uint8]:
+    """For arithmetic. The browser branches on each Boolean that it converts, which takes five times as long."""
+    return flags.view(np.uint8)
 
 
 def dot(a: Floats, b: Floats) -> float:
@@ -101,6 +108,22 @@ def run_starts(ordered: NDArray[Any]) -> Ints:
 
 def run_lengths(starts: Ints, size: int) -> Ints:
     return np.concatenate([starts[1:], [size]]) - starts
+
+
+def over_runs(per_run: NDArray[Any], starts: Ints, size: int) -> NDArray[Any]:
+    """Each run's value, for each of its members. The first run starts at 0."""
+    if size < LONG_RUN * len(starts):
+        return np.repeat(per_run, run_lengths(starts, size))
+    # In the browser, `repeat` copies one value at a time, which takes ten times as long.
+    values = np.empty(size, per_run.dtype)
+    for value, (start, end) in zip(per_run, pairwise([*starts.tolist(), size]), strict=True):
+        values[start:end] = value
+    return values
+
+
+def run_numbers(starts: Ints, size: int) -> Ints:
+    """The run that each member is in, counted from 0."""
+    return over_runs(np.arange(len(starts)), starts, size)
 
 
 def distinct(values: NDArray[Any]) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Bools, Floats, Ints, batches, distinct, run_lengths, running_total
+from .arrays import Bools, Floats, Ints, batches, distinct, over_runs, running_total
 
 # Passes that pool all violators at once are fast, but some orders need one pass per value.
 WORK_PER_VALUE = 8
@@ -22,7 +22,7 @@ class Blocks:
     size: int
 
     def fitted(self) -> Floats:
-        return np.repeat(self.rate, run_lengths(self.starts, self.size))
+        return over_runs(self.rate, self.starts, self.size)
 
     @property
     def ends(self) -> Ints:

@@ -1,14 +1,16 @@
 """Unpenalised logistic regression on a few features, by Newton's method."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from calib_core.errors import Undefined
 
-from .arrays import Floats, batches, dot, expit
+from .arrays import Floats, Ints, batches, dot, expit, run_starts
 from .tally import Tally
 
 POOL_ABOVE = 4096
-POOLED_CELLS = 1024
+FEWEST_CELLS, VALUES_PER_CELL = 1024, 32
 
 
 def require_both_outcomes(tally: Tally) -> None:
@@ -35,19 +37,24 @@ def fit_logistic(features: Floats, weight: Floats, events: Floats, offset: Float
     """Coefficients of `features` (one row each, in the order of the predictions), with no intercept added."""
     start = np.zeros(len(features))
     if len(weight) > POOL_ABOVE:
-        # A fit to pooled neighbours lands so close that two or three exact steps finish it.
-        starts = np.arange(0, len(weight), len(weight) // POOLED_CELLS)
+        # A fit to pooled neighbours lands so close that one or two exact steps finish it.
+        starts = _pool_starts(len(weight))
         pooled = np.add.reduceat(weight, starts)
 
         def means(values: Floats) -> Floats:
             return np.add.reduceat(values * weight, starts, axis=-1) / pooled
 
         shift = None if offset is None else means(offset)
-        try:
-            start = _newton(means(features), pooled, np.add.reduceat(events, starts), shift, start)
-        except Undefined:
-            start = np.zeros(len(features))
+        with suppress(Undefined):
+            start = fit_logistic(means(features), pooled, np.add.reduceat(events, starts), shift)
     return _newton(features, weight, events, offset, start)
+
+
+def _pool_starts(size: int) -> Ints:
+    """Cells narrow towards both ends, where neighbours lie furthest apart in log-odds."""
+    angles = np.linspace(0, np.pi / 2, max(FEWEST_CELLS, size // VALUES_PER_CELL), endpoint=False)
+    starts = np.minimum(size * np.sin(angles) ** 2, size - 1).astype(np.intp)
+    return starts[run_starts(starts)]
 
 
 def _derivatives(features: Floats, weight: Floats, events: Floats, eta: Floats) -> tuple[Floats, Floats]:

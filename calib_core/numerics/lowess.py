@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats, distinct, ratio, run_lengths
+from .arrays import Floats, distinct, over_runs, ratio, run_lengths
 from .tally import Tally
 
 # Tricube weights times a squared distance are polynomials of degree 11 between the kernel's corners.
@@ -87,11 +87,12 @@ def _condensed(tally: Tally, x: Floats, reach: Floats) -> tuple[Floats, Floats, 
     corners = [np.searchsorted(tally.p, x - share * reach, "left") for share in (FULL_WEIGHT, NO_WEIGHT)]
     corners += [np.searchsorted(tally.p, x + share * reach, "right") for share in (FULL_WEIGHT, NO_WEIGHT)]
     starts = distinct(np.concatenate([[0], *corners]))
-    starts = starts[starts < len(tally.p)]
-    lengths = run_lengths(starts, len(tally.p))
+    size = len(tally.p)
+    starts = starts[starts < size]
+    lengths = run_lengths(starts, size)
     low = tally.p[starts]
     half = (tally.p[starts + lengths - 1] - low) / 2
-    local = ratio(tally.p - np.repeat(low, lengths), np.repeat(half, lengths), 1.0) - 1
+    local = ratio(tally.p - over_runs(low, starts, size), over_runs(half, starts, size), 1.0) - 1
     nodes = np.cos(np.pi * (np.arange(MOMENTS) + 0.5) / MOMENTS)
 
     def at_nodes(totals: Floats) -> Floats:

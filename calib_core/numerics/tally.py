@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Bools, Floats, count_up, dot, running_total, share_below
+from .arrays import Bools, Floats, count_up, dot, running_total, share_below, zero_or_one
 
 
 @dataclass(eq=False)
@@ -28,7 +28,8 @@ class Tally:
     @staticmethod
     def of_single_rows(p: Floats, y: Bools) -> "Tally":
         """For unweighted rows without ties, which is the largest kind of tally. Their weights take no memory."""
-        non_events, events = (~y).astype(float), y.astype(float)
+        events = zero_or_one(y).astype(float)
+        non_events = 1 - events
         return Tally(p, non_events, events, non_events, events, np.broadcast_to(1.0, len(p)), has_unit_weights=True)
 
     @cached_property

@@ -41,5 +41,14 @@ def test_a_report_is_the_same_in_short_batches(monkeypatch, extra):
     ids=["even", "tied", "crowded", "outlier", "infinite", "tiny", "constant"],
 )
 def test_long_arrays_are_put_in_order_whatever_their_spread(monkeypatch, values):
-    monkeypatch.setattr(arrays, "BATCH", 10)
+    monkeypatch.setattr(arrays, "SORTED_IN_ONE_STEP", 10)
     assert arrays.rising_order(values).tolist() == sorted(range(len(values)), key=values.__getitem__)
+
+
+@pytest.mark.parametrize("long_run", [1, 1000], ids=["filled", "repeated"])
+def test_each_member_of_a_run_gets_its_value(monkeypatch, long_run):
+    """The second run and the last are empty."""
+    monkeypatch.setattr(arrays, "LONG_RUN", long_run)
+    starts = np.array([0, 2, 2, 3, 7])
+    assert arrays.over_runs(np.array([0.1, 0.2, 0.3, 0.4, 0.5]), starts, 7).tolist() == [0.1, 0.1, 0.3, *[0.4] * 4]
+    assert arrays.run_numbers(starts, 7).tolist() == [0, 0, 2, 3, 3, 3, 3]
