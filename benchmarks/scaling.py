@@ -39,7 +39,7 @@ def by_command(path: str) -> tuple[float, float]:
 
 def by_page(url: str, path: str) -> tuple[float, float]:
     _, opened, exported = in_page(url, ("file", path), ("export", "json"), runs=1)
-    return opened["done"] + exported["done"], exported["memory"]
+    return opened["felt"] + exported["felt"], exported["memory"]
 
 
 def main(kinds: list[str]) -> None:

@@ -1,7 +1,7 @@
 """What one recalibration scores on held-out rows. Scores are kept even where the sorted rows are too bulky."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -85,9 +85,10 @@ def _mean_auc(scored: Scored, parts: Sequence[Scored], options: Options) -> Meas
     def compute() -> Point:
         if obstacle := next(filter(None, (part.leading.obstacle for part in parts)), None):
             raise Undefined(f"a fold is {obstacle}")
-        if any(METRICS["auc"].evaluate(part, replace(options, intervals=False)).value is None for part in parts):
-            raise Undefined("a fold has only one outcome")
-        points = [METRICS["auc"].forms[part.kind].compute(part, options) for part in parts]
+        try:
+            points = [METRICS["auc"].forms[part.kind].compute(part, options) for part in parts]
+        except Undefined:
+            raise Undefined("a fold has only one outcome") from None
         value = float(np.mean([point.value for point in points]))
 
         def interval() -> Interval:

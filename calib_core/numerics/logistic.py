@@ -76,12 +76,28 @@ def _solved(information: Floats, gradient: Floats) -> Floats:
     return np.linalg.solve(information, gradient).astype(float, copy=False)
 
 
+def _step_length(
+    eta: Floats, change: Floats, largest: float, loss: float | None, weight: Floats, events: Floats
+) -> tuple[float, float | None]:
+    """How much of a change to take, and the loss after it if that had to be computed. `loss` is that before it."""
+    length = min(1.0, max(50.0, float(np.abs(eta).max())) / largest) if largest > 1 else 1.0
+    # A step that moves no log-odds by more than 1 always lowers the loss, so it needs no check.
+    while length * largest > 1:
+        if loss is None:
+            loss = logistic_loss(eta, weight, events)
+        if (after := logistic_loss(eta + length * change, weight, events)) <= loss:
+            return length, after
+        length /= 2
+    return length, None
+
+
 def _newton(features: Floats, weight: Floats, events: Floats, offset: Floats | None, start: Floats) -> Floats:
     coefficients = start
     eta = np.einsum("f,fi->i", start, features)
     if offset is not None:
         eta += offset
     ridge = 1e-200 * np.eye(len(start))
+    loss = None
     for _ in range(200):
         gradient, information = _derivatives(features, weight, events, eta)
         try:
@@ -94,12 +110,7 @@ def _newton(features: Floats, weight: Floats, events: Floats, offset: Floats | N
             break
         if largest < 1e-5:
             return coefficients + step
-        length = min(1.0, max(50.0, float(np.abs(eta).max())) / largest) if largest > 1 else 1.0
-        # A step that moves no log-odds by more than 1 always lowers the loss, so it needs no check.
-        if largest > 1:
-            loss = logistic_loss(eta, weight, events)
-            while length * largest > 1 and logistic_loss(eta + length * change, weight, events) > loss:
-                length /= 2
+        length, loss = _step_length(eta, change, largest, loss, weight, events)
         coefficients = coefficients + length * step
         change *= length
         eta += change
