@@ -11,6 +11,7 @@ from .tally import Tally
 
 POOL_ABOVE = 4096
 FEWEST_CELLS, VALUES_PER_CELL = 1024, 32
+NO_SOLUTION = "the logistic fit has no finite solution for these rows"
 
 
 def require_both_outcomes(tally: Tally) -> None:
@@ -114,4 +115,4 @@ def _newton(features: Floats, weight: Floats, events: Floats, offset: Floats | N
         coefficients = coefficients + length * step
         change *= length
         eta += change
-    raise Undefined("the logistic fit has no finite solution for these rows")
+    raise Undefined(NO_SOLUTION)

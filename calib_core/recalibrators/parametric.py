@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,14 @@ import numpy as np
 from calib_core.design.sample import Sample
 from calib_core.errors import Undefined
 from calib_core.kinds import BINARY, CHOICES, CLASSES
-from calib_core.numerics.arrays import Floats, clipped, dot
-from calib_core.numerics.logistic import fit_logistic, logistic_loss, require_both_outcomes, require_overlap
+from calib_core.numerics.arrays import Floats, clipped, dot, expit
+from calib_core.numerics.logistic import (
+    NO_SOLUTION,
+    fit_logistic,
+    logistic_loss,
+    require_both_outcomes,
+    require_overlap,
+)
 from calib_core.numerics.tally import Tally
 
 from .base import FitOptions, Form, Method, Parameters, for_any_score, for_probabilities, one_event
@@ -112,11 +119,24 @@ def _fit_beta(sample: Sample, options: FitOptions) -> Parameters:
     if min(a, b) >= 0:
         return {"a": a, "b": b, "c": c}
     # The best monotone fit then has one term only.
-    lines = [_rising_line(term, tally.w, tally.w1) for term in terms]
-    losses = [logistic_loss(k * term + c, tally.w, tally.w1) for (k, c), term in zip(lines, terms, strict=True)]
-    best = int(np.argmin(losses))
-    slope, c = lines[best]
+    best, slope, c = _best_single_term(terms, tally)
     return {"a": slope, "b": 0.0, "c": c} if best == 0 else {"a": 0.0, "b": slope, "c": c}
+
+
+def _best_single_term(terms: list[Floats], tally: Tally) -> tuple[int, float, float]:
+    """Which of two terms it is, its slope and the intercept."""
+    lines = {}
+    for index, term in enumerate(terms):
+        with suppress(Undefined):
+            lines[index] = _rising_line(term, tally.w, tally.w1)
+    odds = {index: slope * terms[index] + c for index, (slope, c) in lines.items()}
+    if len(lines) < len(terms):
+        # A term that is too steep to fit is not needed if some of it would raise the other's loss, which is convex.
+        odds = {kept: eta for kept, eta in odds.items() if dot(tally.w1 - tally.w * expit(eta), terms[1 - kept]) <= 0}
+    if not odds:
+        raise Undefined(NO_SOLUTION)
+    best = min(odds, key=lambda index: logistic_loss(odds[index], tally.w, tally.w1))
+    return best, *lines[best]
 
 
 def _beta_formula(ops: Operations, p: Any, fit: Parameters) -> Any:
