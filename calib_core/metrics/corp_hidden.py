@@ -24,6 +24,11 @@ REACH = 3.0
 MOST_DEALT = 10**9 - 1
 
 
+def _whole(counts: Floats) -> Floats:
+    """Halves are common, and all go up, however the order of an engine's sums has rounded them."""
+    return np.floor(counts + (0.5 + 1e-7))
+
+
 @dataclass(frozen=True, eq=False)
 class Ties:
     """In order of prediction. `weight` and `rows` have non-events, then events; `values` counts the predictions."""
@@ -41,7 +46,8 @@ class Ties:
         height, rate = running_total(self.weight[1] - fit.fitted() * total), self.weight[1] / total
         squares = self.weight**2 / np.maximum(self.rows, 1)
         variance = squares[0] * rate**2 + squares[1] * (1 - rate) ** 2
-        return (self.values >= 1.5) & (self.rows.min(axis=0) > 0) & (height[:-1] * height[1:] < REACH * variance)
+        is_mixed = (_whole(self.values) >= 2) & (self.rows.min(axis=0) > 0)
+        return is_mixed & (height[:-1] * height[1:] < REACH * variance)
 
     def halved(self, chosen: Bools, fit: Blocks, generator: "np.random.Generator") -> "Ties":
         """The others are pooled within their steps, as no later fit can part them."""
@@ -87,7 +93,7 @@ def _changes(ties: Ties, fit: Blocks, generator: "np.random.Generator") -> Float
 
 
 def _effective_rows(weight: Floats, squares: Floats) -> Ints:
-    return np.minimum(ratio(weight**2, squares, 0.0).round(), MOST_DEALT).astype(np.int64)
+    return np.minimum(_whole(ratio(weight**2, squares, 0.0)), MOST_DEALT).astype(np.int64)
 
 
 @cached()

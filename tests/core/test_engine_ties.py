@@ -237,3 +237,11 @@ def test_the_pages_query_hides_no_fault(name):
 
 def test_the_pages_query_keeps_narrow_floats_on_their_edges():
     sql_checks.check_aggregation_keeps_narrow_floats_on_their_edges(sql_checks.EMBEDDED["duckdb as duckdb"])
+
+
+def test_a_count_of_one_and_a_half_does_not_turn_on_the_order_of_an_engines_sums():
+    def chosen(values):
+        ties = corp_hidden.Ties(np.ones((2, 1)), np.ones((2, 1), int), np.array([values]))
+        return bool(ties.could_hold_a_step(ties.fit())[0])
+
+    assert [chosen(values) for values in (1.49, 1.5 - 1e-14, 1.5, 1.5 + 1e-14)] == [False, True, True, True]
