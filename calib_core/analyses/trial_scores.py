@@ -1,7 +1,8 @@
 """What one recalibration scores on held-out rows. Scores are kept even where the sorted rows are too bulky."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -79,16 +80,22 @@ def _keeps_every_rank(trial: Trial, scored: Scored, earlier: TrialScores) -> boo
     return is_of_one_number and sample.everyone is sample and len(sample.starts) == earlier.distinct_values
 
 
+def _auc_of_fold(fold: Scored, options: Options) -> Point:
+    """Stacked imputations must each have both outcomes."""
+    auc = METRICS["auc"]
+    if not fold.leading.imputations or auc.evaluate(fold, replace(options, intervals=False)).value is not None:
+        with suppress(Undefined):
+            return auc.forms[fold.kind].compute(fold, options)
+    raise Undefined("a fold has only one outcome")
+
+
 def _mean_auc(scored: Scored, parts: Sequence[Scored], options: Options) -> Measure:
     """Pooling the output of different maps would distort the ranking."""
 
     def compute() -> Point:
         if obstacle := next(filter(None, (part.leading.obstacle for part in parts)), None):
             raise Undefined(f"a fold is {obstacle}")
-        try:
-            points = [METRICS["auc"].forms[part.kind].compute(part, options) for part in parts]
-        except Undefined:
-            raise Undefined("a fold has only one outcome") from None
+        points = [_auc_of_fold(part, options) for part in parts]
         value = float(np.mean([point.value for point in points]))
 
         def interval() -> Interval:

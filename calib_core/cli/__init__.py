@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 def main(argv: Sequence[str] | None = None) -> int:
     # Modules never become garbage, and searching them for it would be a fifth of a small file's time.
+    was_collecting = gc.isenabled()
     gc.disable()
     try:
         from .arguments import parser
@@ -15,5 +16,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         from .statuses import run_command
     finally:
         gc.freeze()
-        gc.enable()
+        if was_collecting:
+            gc.enable()
     return run_command(arguments)

@@ -226,3 +226,12 @@ def test_one_imputation_is_analysed_with_a_warning():
     report = analyze(data, imputation=".imp", resamples=0).to_dict()
     assert value(report, "brier") == pytest.approx(np.mean((Y - P)[:300] ** 2))
     assert "holds one imputation" in notices(report)
+
+
+@pytest.mark.parametrize(("copies_with_event", "note"), [(2, "a fold has only one outcome"), (3, "mean over folds")])
+def test_the_auc_in_folds_needs_both_outcomes_in_each_imputation(copies_with_event, note):
+    y, case = np.zeros((3, 40), int), np.tile(np.arange(40), 3)
+    y[:, [20, 30, 38]] = y[:copies_with_event, [37, 39]] = 1
+    columns = {"y": y.ravel(), "p": (case + 1) / 41, "copy": np.repeat([1, 2, 3], 40), "id": case, "fold": case % 2}
+    report = summary(columns, label="y", models="p", imputation="copy", id="id", sections="recalibration")
+    assert estimate(report, "auc_in_folds")["note"].startswith(note)

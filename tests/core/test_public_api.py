@@ -183,3 +183,9 @@ def test_a_report_by_the_command_loads_no_writer_of_html_or_maps_and_collects_ga
     modules = modules_after(f"import gc; from calib_core.cli import main; {command}; assert gc.isenabled()")
     assert "calib_core.sections.summary" in modules
     assert not modules & {"htpy", "calib_core.production"}
+
+
+def test_the_command_leaves_garbage_collection_off_if_it_was():
+    command = "main(['report', 'no such file.csv'])"
+    script = f"import gc; from calib_core.cli import main; gc.disable(); {command}; assert not gc.isenabled()"
+    assert "calib_core.cli.statuses" in modules_after(script)
