@@ -64,6 +64,15 @@ def test_a_logistic_fit_that_starts_from_pooled_rows_ends_where_scipy_does(monke
     assert sizes.count(rows) <= 2
 
 
+@pytest.mark.parametrize("known", [False, True])
+def test_a_step_that_overshoots_is_halved_until_the_loss_falls(known):
+    """With one event in two rows the loss is even in the log-odds. From −3, steps of 16 and 8 go too far."""
+    weight, events, eta = np.array([2.0]), np.array([1.0]), np.array([-3.0])
+    before = 2 * np.log1p(np.exp(3)) - 3 if known else None
+    found = logistic._step_length(eta, np.array([16.0]), 16.0, before, weight, events)
+    assert found == pytest.approx((0.25, 2 * np.log1p(np.e) - 1))
+
+
 def auc_by_scipy(y, p):
     if p.ndim == 2:
         return np.mean([auc_by_scipy(y == label, row) for label, row in zip("abc", p, strict=True)])
