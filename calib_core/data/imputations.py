@@ -6,7 +6,7 @@ import numpy as np
 
 from calib_core.design.copies import Copies
 from calib_core.errors import Fix, InputError, Notice, quoted
-from calib_core.numerics.arrays import Bools, Floats, Ints, run_lengths, run_starts
+from calib_core.numerics.arrays import Bools, Floats, Ints, over_runs, run_starts
 from calib_core.roles import vocabulary as known
 from calib_core.settings import OFF
 from calib_core.sources.limits import MOST_ROWS, refuse_above
@@ -109,7 +109,7 @@ def _places_within(codes: Ints) -> Ints:
     """Each row's place among the rows with its code."""
     order = np.argsort(codes.astype(np.int16), kind="stable")
     starts, places = run_starts(codes[order]), np.empty(len(codes), np.intp)
-    places[order] = np.arange(len(codes)) - np.repeat(starts, run_lengths(starts, len(codes)))
+    places[order] = np.arange(len(codes)) - over_runs(starts, starts, len(codes))
     return places
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from calib_core.errors import Fix, InputError, listed, quoted
-from calib_core.numerics.arrays import Ints, distinct, run_lengths, run_starts
+from calib_core.numerics.arrays import Ints, distinct, over_runs, run_starts
 from calib_core.settings import OFF
 from calib_core.sources.cells import MISSING, label_key
 from calib_core.sources.limits import MOST_CLASSES, MOST_MODELS
@@ -36,7 +36,7 @@ def rows_by_case(layers: Ints, ids: Ints | None) -> Ints:
     order = np.argsort(cell, kind="stable")
     starts = run_starts(cell[order])
     turn = np.empty(len(rows), np.int64)
-    turn[order] = np.arange(len(rows)) - np.repeat(starts, run_lengths(starts, len(rows)))
+    turn[order] = np.arange(len(rows)) - over_runs(starts, starts, len(rows))
     case = np.unique(unit * len(rows) + turn, return_inverse=True)[1]
     complete = np.flatnonzero(np.bincount(case)[case] == count)
     found = rows[complete[np.lexsort((layers[rows[complete]], case[complete]))]].reshape(-1, count).T
